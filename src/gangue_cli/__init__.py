@@ -1,0 +1,1 @@
+"""The `gangue` command."""

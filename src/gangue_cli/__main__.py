@@ -1,0 +1,3 @@
+from gangue_cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The simulated cell, which knows the truth: lumps, camera, encoder and arms."""

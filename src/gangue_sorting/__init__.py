@@ -1,0 +1,1 @@
+"""Boxes to picks: calibration, belt travel, tracking, scheduling and the ledger."""
