@@ -1,0 +1,165 @@
+"""A deployed model: one ONNX file that says what it is.
+
+The graph takes `image`, uint8 (1, height, width, channels), letterboxed BGR or BGR + near-infrared.
+It gives `boxes` (1, n, 4), as x0, y0, x1, y1 in input pixels, and `scores` (1, n, classes),
+from 0 to 1. Normalisation, anchors and objectness are the graph's own business.
+"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import onnx
+from google.protobuf.message import DecodeError, Message
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from gangue_base.errors import UserError
+from gangue_base.files import replacing, share_directory
+
+FORMAT_VERSION = 1
+DEFAULT_MODEL = "belt"
+METADATA_KEY = "gangue"
+INPUT_NAME = "image"
+OUTPUT_NAMES = ("boxes", "scores")
+MAX_MODEL_BYTES = 1_000_000_000
+
+
+class ModelInfo(BaseModel):
+    """The metadata, stored as JSON under the file's `gangue` key."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    format_version: int = FORMAT_VERSION
+    name: str
+    architecture: str
+    class_names: tuple[str, ...] = Field(min_length=1)
+    channels: Literal[3, 4] = 3
+    input_width: int = Field(ge=16, le=8192)
+    input_height: int = Field(ge=16, le=8192)
+    preprocessing: Literal["letterbox", "letterbox-bilinear"] = "letterbox"
+    score_threshold: float = Field(default=0.35, gt=0, le=1)
+    nms_iou: float = Field(default=0.45, gt=0, le=1)
+    training_source: str
+    simulation_only: bool
+    precision: str = "fp32"
+    details: dict[str, Any] = {}  # for people: parameters, GFLOPs, scores and the like
+
+    @property
+    def input_size(self) -> tuple[int, int]:
+        return self.input_width, self.input_height
+
+
+def shipped_models() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((share_directory() / "models").glob("*.onnx"))}
+
+
+def resolve_model(model: str | Path | None) -> Path:
+    """The file that a path or a shipped model's name stands for."""
+    name = str(model or DEFAULT_MODEL)
+    path = Path(name).expanduser()
+    if path.suffix and path.is_file():
+        return path
+    shipped = shipped_models()
+    if name in shipped:
+        return shipped[name]
+    if path.is_file():
+        return path
+    cause = f"{path} is a folder" if path.is_dir() else f"There is no model '{name}'"
+    raise UserError(
+        f"{cause}. Give the path of an .onnx file, or the name of a shipped model: "
+        f"{', '.join(shipped) or 'none is installed'}."
+    )
+
+
+def write_model(path: Path, graph: onnx.ModelProto, info: ModelInfo) -> None:
+    """Checks that `graph` keeps the contract, and stores it with its metadata."""
+    if problem := _contract_problem(graph, info):
+        raise ValueError(f"The graph cannot be deployed: {problem}.")
+    onnx.helper.set_model_props(graph, {METADATA_KEY: info.model_dump_json()})
+    with replacing(path) as draft:
+        draft.write_bytes(graph.SerializeToString())
+
+
+def read_model(model: str | Path | None) -> tuple[onnx.ModelProto, ModelInfo]:
+    """A graph that keeps the contract, and its metadata. No other file is read."""
+    path = resolve_model(model)
+    graph = _parse(path)
+    properties = {entry.key: entry.value for entry in graph.metadata_props}
+    if METADATA_KEY not in properties:
+        raise UserError(f"{path} has no class names. Export it with 'gangue export'.")
+    info = _parse_info(path, properties[METADATA_KEY])
+    if problem := _contract_problem(graph, info):
+        raise UserError(f"{path} contradicts its metadata: {problem}. Export it again.")
+    return graph, info
+
+
+def shape_of(value: onnx.ValueInfoProto) -> list[int]:
+    """0 stands for a free dimension."""
+    return [dimension.dim_value for dimension in value.type.tensor_type.shape.dim]
+
+
+def _parse(path: Path) -> onnx.ModelProto:
+    if path.suffix.lower() in (".pt", ".pth", ".safetensors"):
+        raise UserError(
+            f"{path} is a checkpoint, not a deployed model. Export it to ONNX with "
+            "'gangue export', or with 'yolo export format=onnx' if Ultralytics made it."
+        )
+    try:
+        if path.stat().st_size > MAX_MODEL_BYTES:
+            raise UserError(f"{path} is over the limit of 1 GB for a model.")
+        graph = onnx.ModelProto.FromString(path.read_bytes())
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    except DecodeError:
+        graph = onnx.ModelProto()
+    if not graph.graph.node or not graph.opset_import:
+        raise UserError(f"{path} is cut short, or is not an ONNX model. Copy or export it again.")
+    if any(tensor.external_data for tensor in _tensors(graph)):
+        raise UserError(
+            f"{path} keeps its weights in other files, which are never read. "
+            "Export it as one file, without external data."
+        )
+    return graph
+
+
+def _tensors(message: Message) -> Iterator[onnx.TensorProto]:
+    """Every tensor, wherever it is: initialisers, attributes, subgraphs and functions."""
+    if isinstance(message, onnx.TensorProto):
+        yield message
+    elif not isinstance(message, onnx.ValueInfoProto):
+        for field, value in message.ListFields():
+            if field.message_type:
+                for child in [value] if isinstance(value, Message) else value:
+                    yield from _tensors(child)
+
+
+def _parse_info(path: Path, text: str) -> ModelInfo:
+    try:
+        document = json.loads(text)
+        if (version := document["format_version"]) > FORMAT_VERSION:
+            raise UserError(
+                f"{path} has model format {version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade gangue, or export the model with this release."
+            )
+        return ModelInfo.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"'{first['loc'][0]}': {first['msg']}"
+    except (ValueError, KeyError, TypeError):
+        cause = "it is not JSON with a format_version"
+    raise UserError(f"The metadata of {path} is damaged ({cause}). Export the model again.")
+
+
+def _contract_problem(model: onnx.ModelProto, info: ModelInfo) -> str | None:
+    expected = [1, info.input_height, info.input_width, info.channels]
+    inputs = [
+        (value.name, value.type.tensor_type.elem_type, shape_of(value))
+        for value in model.graph.input
+    ]
+    if inputs != [(INPUT_NAME, onnx.TensorProto.UINT8, expected)]:
+        return f"its input must be '{INPUT_NAME}', uint8 of shape {expected}"
+    outputs = [(value.name, shape_of(value)[2:]) for value in model.graph.output]
+    if outputs != list(zip(OUTPUT_NAMES, ([4], [len(info.class_names)]), strict=True)):
+        return f"its outputs must be 'boxes' (1, n, 4) and 'scores' (1, n, {len(info.class_names)})"
+    return None

@@ -1,0 +1,67 @@
+"""Fitting a frame into a network's input, the same way for training and for every device."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+PAD_VALUE = 114
+# From this reduction on, bilinear sampling skips whole pixels, and fine texture turns to noise.
+_ALIASING_REDUCTION = 3
+
+
+@dataclass(frozen=True)
+class Letterbox:
+    """Where a source image lies in the input: scaled to fit, and centred. Sizes are (w, h)."""
+
+    source_size: tuple[int, int]
+    scaled_size: tuple[int, int]
+    offset: tuple[int, int]
+
+    @classmethod
+    def fit(cls, source_size: tuple[int, int], input_size: tuple[int, int]) -> "Letterbox":
+        scale = min(input_size[0] / source_size[0], input_size[1] / source_size[1])
+        width, height = (max(1, round(side * scale)) for side in source_size)
+        offset = (input_size[0] - width) // 2, (input_size[1] - height) // 2
+        return cls(source_size, (width, height), offset)
+
+    def window(self, canvas: np.ndarray) -> np.ndarray:
+        """The view of `canvas` that the image covers."""
+        (left, top), (width, height) = self.offset, self.scaled_size
+        return canvas[top : top + height, left : left + width]
+
+    def to_input(self, boxes: np.ndarray) -> np.ndarray:
+        return boxes / self._reduction + np.array(self.offset * 2, np.float32)
+
+    def to_source(self, boxes: np.ndarray) -> np.ndarray:
+        """Clipped to the source image."""
+        boxes = (boxes - np.array(self.offset * 2, np.float32)) * self._reduction
+        return np.minimum(np.maximum(boxes, 0), np.array(self.source_size * 2, np.float32))
+
+    @property
+    def _reduction(self) -> np.ndarray:
+        (width, height), (scaled_width, scaled_height) = self.source_size, self.scaled_size
+        return np.array([width / scaled_width, height / scaled_height] * 2, np.float32)
+
+
+def same_view(first: tuple[int, int], second: tuple[int, int]) -> bool:
+    """Whether images of these sizes can be one view at two resolutions."""
+    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= 0.01
+
+
+def resize(
+    image: np.ndarray, size: tuple[int, int], out: np.ndarray | None = None, antialias: bool = True
+) -> np.ndarray:
+    """Bilinear, written straight into `out` if that is given."""
+    if antialias and image.shape[1] >= _ALIASING_REDUCTION * size[0]:
+        image = cv2.resize(image, (2 * size[0], 2 * size[1]))
+    return cv2.resize(image, size, dst=out)
+
+
+def letterbox(image: np.ndarray, input_size: tuple[int, int]) -> tuple[np.ndarray, Letterbox]:
+    """A new (height, width, channels) input that holds `image`, and where it lies."""
+    height, width, channels = image.shape
+    placement = Letterbox.fit((width, height), input_size)
+    canvas = np.full((input_size[1], input_size[0], channels), PAD_VALUE, np.uint8)
+    resize(image, placement.scaled_size, placement.window(canvas))
+    return canvas, placement
