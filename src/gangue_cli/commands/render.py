@@ -39,8 +39,6 @@ def render(
     sides = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7*]\s*(\d{1,9})\s*", size)
     if not sides:
         raise UserError(f"--size is '{size}'. Give the width and height in pixels, as in 640x360.")
-    if not 0 <= val_share <= 1:  # NaN passes the option's own range
-        raise UserError("--val-share must be a number from 0 to 1.")
     validation = round(frames * val_share)
     counts = {"train": frames - validation, "val": validation}
     errors = console(stderr=True)

@@ -15,8 +15,8 @@ from gangue_sim.rendering import noise
 from gangue_sim.rendering.look import Look
 from gangue_sim.rendering.noise import ramp
 
-# Finer cells would alias, and a lens would blur them away.
-FINEST_CELL_PX = 2.0
+# Fracture has detail at every scale. From further away, coarser cells take the place of fine ones.
+FINEST_CELL_PX = {100: 3.3, 180: 2.0}  # by the lump's length in pixels
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ def paint(surface: Surface, is_gangue: bool, look: Look, rng: np.random.Generato
 
     at, bedding = surface.coordinates, rng.uniform(0, math.pi)
     stretch = max(draw((-0.3, 2.8), (-0.5, 2.2)), 1)
-    cells = min(rng.uniform(40, 130), surface.length_px / (FINEST_CELL_PX * stretch**0.3))
+    finest = np.interp(surface.length_px, list(FINEST_CELL_PX), list(FINEST_CELL_PX.values()))
+    cells = min(rng.uniform(40, 130), surface.length_px / (finest * stretch**0.3))
+    detail = min(surface.length_px / 160, 1)  # how much of the finest marks is resolved
     tone, patches, wander, worn = noise.sample(
         noise.clouds(), at, noise.cut(rng, rng.uniform(35, 70), bedding, stretch)
     )
@@ -53,7 +55,7 @@ def paint(surface: Surface, is_gangue: bool, look: Look, rng: np.random.Generato
 
     # Where the surface is fractured rather than dull.
     if is_gangue:
-        start = rng.uniform(0.2, 2.6)
+        start = rng.uniform(0.1, 2.4) + 0.8 * (1 - detail)
         rough = ramp(0.7 * patches + rng.uniform(0, 3) * across, start, start + 0.6)
     else:
         start = rng.uniform(0.5, 2.5)
@@ -64,17 +66,16 @@ def paint(surface: Surface, is_gangue: bool, look: Look, rng: np.random.Generato
             rough *= 0.2 + 0.8 * ramp(from_band, half_width, half_width + rng.uniform(0.01, 0.06))
 
     clean = 1 - 0.3 * look.dust
-    contrast = math.exp(draw((-1.95, -1.0), (-2.1, -1.2))) * clean
+    contrast = math.exp(draw((-1.95, -1.0), (-2.1, -1.2)))
     # Few pixels average the fracture away, yet a small lump of coal still sparkles.
-    contrast = max(contrast, 0 if is_gangue else min(11 / surface.length_px, 0.3))
+    contrast = clean * max(contrast, 0 if is_gangue else 0.38 - 0.24 * detail)
     texture = rough * (contrast * fracture - draw((0, 0.35), (0, 0.45)))
     texture += draw((0.03, 0.14), (0.02, 0.1)) * tone
-    detail = min(surface.length_px / 150, 1)
     texture += draw((0.03, 0.08), (0.025, 0.085)) * detail * grain
     texture += draw((0.02, 0.09), (0.0, 0.07)) * (0.6 + look.light_slant) * detail * ripples
-    texture -= draw((0, 0.7), (0, 0.8)) * cracks
+    texture -= draw((0, 0.7), (0, 0.8)) * detail * cracks
     ledges = _ledges(across + 0.02 * patches + 0.2 * worn * rng.random() ** 3, surface, look, rng)
-    texture += draw((0, 0.4), (0.1, 0.7)) * ledges * ramp(tone, -0.8, 0.6)
+    texture += draw((0, 0.4), (0.1, 0.7)) * detail * ledges * ramp(tone, -0.8, 0.6)
     if stretch > 1.5:
         layers = np.interp(across, np.linspace(-1, 1, 90), rng.normal(size=90)).astype(np.float32)
         texture += draw((0.03, 0.18), (0, 0.05)) * layers * (rough if not is_gangue else 1)
@@ -86,11 +87,11 @@ def paint(surface: Surface, is_gangue: bool, look: Look, rng: np.random.Generato
     level *= 1 - 0.25 * look.wetness
     picture = level * shade * cv2.exp(texture - float(texture.mean()))
 
-    start = draw((1.1, 2.5), (1.5, 3)) - 0.5 * look.wetness
-    shine = draw((0.05, 0.4), (0, 0.25)) * clean + 0.15 * look.wetness
+    start = draw((0.8, 1.8), (1.3, 2.6)) + 0.5 * detail - 0.5 * look.wetness
+    shine = draw((0.1, 0.4), (0, 0.25)) * clean + 0.15 * look.wetness
     picture += shine * rough * ramp(glints + 0.35 * tone + lit - 0.7, start, start + 1.2)
 
-    start = draw((2.2, 4), (0.8, 2.4))
+    start = draw((2.2, 4), (0.7, 2.3)) + 0.6 * (1 - detail)
     scuffs = ramp(
         0.7 * specks + 0.3 * grain + 0.45 * worn + rng.uniform(0.2, 1.6) * surface.edges,
         start,
@@ -98,7 +99,7 @@ def paint(surface: Surface, is_gangue: bool, look: Look, rng: np.random.Generato
     )
     picture += (
         rng.uniform(0.1, 0.34)
-        * (0.4 + 0.6 * detail)
+        * (0.2 + 0.8 * detail)
         * (scuffs + 0.5 * np.maximum(ledges, 0) * ramp(specks, 0, 1))
     )
     if rng.random() < 0.15:  # a crust of pale mineral

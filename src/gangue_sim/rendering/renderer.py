@@ -46,6 +46,8 @@ class Renderer:
     def __init__(self, camera: Camera, look: Look, belt_width: float = 1.0) -> None:
         self.camera, self.look = camera, look
         self._belt = Belt(camera, look, belt_width)
+        colours = np.outer(np.arange(256), look.belt_tint).round().clip(0, 255)
+        self._belt_colours = colours.astype(np.uint8).view(np.int32)
         self._sensor = Sensor(look, camera.width, camera.height)
         self._sprites: dict[tuple[Lump, int], Sprite] = {}
 
@@ -79,7 +81,8 @@ class Renderer:
         belt = self._belt.view(travel)
         if near and self.look.shadow:
             cv2.multiply(belt, self._unshadowed(near, travel), belt, 1 / 255)
-        scene = cv2.merge([cv2.convertScaleAbs(belt, alpha=gain) for gain in self.look.belt_tint])
+        # One 32-bit look-up fills all four channels, several times faster than merging them.
+        scene = cv2.LUT(belt, self._belt_colours).view(np.uint8).reshape(*belt.shape, 4)
         for placed in self._place(near, travel):
             behind = placed.warp(placed.sprite.behind, outside=255)
             behind = cv2.multiply(scene[placed.window], behind, scale=1 / 255)

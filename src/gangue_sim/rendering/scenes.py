@@ -87,7 +87,7 @@ def _camera(rng: np.random.Generator, zoom: float) -> CameraSettings:
 
 
 def _zoomed(rng: np.random.Generator, look: Look, median_px: float, cover: float) -> Scene:
-    """Lumps of about `median_px` that cover about the share `cover` of a belt that fills the view."""
+    """A belt that fills the view, with the share `cover` under lumps of about `median_px`."""
     settings = _camera(rng, max(median_px / 85, 0.9))
     metres_per_px = settings.elevation / Camera(settings).focal
     median = median_px * metres_per_px
