@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from PIL import Image
+from PIL.ImageFile import ImageFile
 
 MAX_PIXELS = 64_000_000
+_END_OF_IMAGE = b"\xff\xd9"
 
 
 class BadFrame(Exception):
@@ -123,8 +125,8 @@ def decode_compressed(
     original, _, packing = (part.strip() for part in format.lower().partition(";"))
     if "depth" in packing or "zstd" in format.lower():
         raise BadFrame("unknown_encoding", f"The format '{format}' is not supported.")
-    with open_header(io.BytesIO(data), ("JPEG", "PNG")):
-        pixels = decompress(data)
+    data = bytes(data)
+    pixels = decompress(data, open_header(io.BytesIO(data), ("JPEG", "PNG")))
     to_bgr = None
     if pixels.ndim == 2:
         is_mosaic = original.startswith("bayer") and original in _LAYOUTS
@@ -134,7 +136,7 @@ def decode_compressed(
     return _to_bgr(pixels, to_bgr, bit_depth, watch)
 
 
-def open_header(stream: Any, formats: tuple[str, ...]) -> Image.Image:
+def open_header(stream: Any, formats: tuple[str, ...]) -> ImageFile:
     """Reads no pixels, so that an image over the limit costs nothing."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -142,16 +144,17 @@ def open_header(stream: Any, formats: tuple[str, ...]) -> Image.Image:
     except Image.DecompressionBombError:
         raise BadFrame("too_large", "The image is over the limit of 64 megapixels.") from None
     except (OSError, ValueError):
-        raise BadFrame("undecodable", f"The data is not {' or '.join(formats)}.") from None
+        detail = f"The image is damaged, or is none of {', '.join(formats)}."
+        raise BadFrame("undecodable", detail) from None
     _check_size(*header.size)
     return header
 
 
-def decompress(data: Any) -> np.ndarray:
+def decompress(data: bytes, header: ImageFile) -> np.ndarray:
     """Grey or BGR pixels as they are stored, in 8 or 16 bits."""
-    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    if pixels is None:
+    pixels = _imdecode(data)
+    is_jpeg = header.format in ("JPEG", "MPO")
+    if pixels is None or (is_jpeg and _ends_early(data, header.fp.tell(), pixels)):  # type: ignore[union-attr]
         raise BadFrame("undecodable", "The image is damaged or cut short.")
     if pixels.dtype not in (np.uint8, np.uint16):
         raise BadFrame("unknown_encoding", f"The pixels are {pixels.dtype}, not 8 or 16 bits.")
@@ -166,6 +169,23 @@ def to_eight_bits(pixels: np.ndarray, bit_depth: int, watch: ScaleWatch | None) 
     if watch:
         watch.observe(pixels, bit_depth)
     return cv2.convertScaleAbs(pixels, alpha=255 / (2**bit_depth - 1))
+
+
+def _imdecode(data: bytes) -> np.ndarray | None:
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+    return cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+
+
+def _ends_early(jpeg: bytes, header_bytes: int, pixels: np.ndarray) -> bool:
+    """OpenCV makes up what a JPEG lacks, and doesn't say so."""
+    end = jpeg.rfind(_END_OF_IMAGE)
+    if end < header_bytes:  # a marker there belongs to a thumbnail
+        return True
+    # A lost part comes out mid-grey. If the grey is real, two more bytes change nothing.
+    if (pixels[-1, -8:] != 128).any():
+        return False
+    longer = _imdecode(jpeg[:end] + b"\xaa\xaa" + _END_OF_IMAGE)
+    return longer is None or not np.array_equal(pixels, longer)
 
 
 def _to_bgr(

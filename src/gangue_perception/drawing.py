@@ -1,4 +1,4 @@
-"""Boxes drawn on a frame."""
+"""Boxes and heat maps drawn on a frame."""
 
 import cv2
 import numpy as np
@@ -20,6 +20,28 @@ def draw_detections(bgr: np.ndarray, detections: Detections) -> np.ndarray:
         colour = _NAMED.get(name.lower(), _OTHERS[class_id % len(_OTHERS)])
         draw_box(picture, box, colour, f"{printable(name, class_id)} {score:.2f}")
     return picture
+
+
+def draw_heat_map(bgr: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The frame under a bell for each candidate box, as high as its score: red is 1, blue is 0."""
+    height, width = bgr.shape[:2]
+    cell = max(1, max(width, height) // 320)
+    heat = np.zeros((-(-height // cell), -(-width // cell)), np.float32)
+    best = scores.max(axis=1)
+    for index in np.flatnonzero((best >= 0.02) & np.isfinite(boxes).all(axis=1)):
+        x0, y0, x1, y1 = boxes[index] / cell
+        (top, down), (left, across) = _bell(y0, y1, heat.shape[0]), _bell(x0, x1, heat.shape[1])
+        patch = heat[top : top + len(down), left : left + len(across)]
+        np.maximum(patch, best[index] * np.outer(down, across), out=patch)
+    levels = cv2.resize(cv2.convertScaleAbs(heat, alpha=255), (width, height))
+    return cv2.addWeighted(bgr, 0.55, cv2.applyColorMap(levels, cv2.COLORMAP_JET), 0.45, 0)
+
+
+def _bell(start: float, end: float, length: int) -> tuple[int, np.ndarray]:
+    """The first cell that it covers, and its heights from there."""
+    centre, spread = (start + end) / 2, max((end - start) / 3, 0.5)
+    first, last = max(0, int(centre - 3 * spread)), min(length, int(centre + 3 * spread) + 1)
+    return first, np.exp(-0.5 * ((np.arange(first, last) + 0.5 - centre) / spread) ** 2)
 
 
 def printable(name: str, class_id: int) -> str:

@@ -3,11 +3,13 @@
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -31,6 +33,9 @@ _TURNS = {
     7: (True, -1),
     8: (True, 0),
 }
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class ImageHeader(NamedTuple):
@@ -117,7 +122,7 @@ def read_image(
         with open_header(io.BytesIO(data), _FORMATS) as header:
             # OpenCV turns a TIFF whatever it is told.
             orientation = 1 if header.format == "TIFF" else _orientation(header)
-        pixels = to_eight_bits(decompress(data), bit_depth, watch)
+            pixels = to_eight_bits(decompress(data, header), bit_depth, watch)
     transpose, flip = _TURNS.get(orientation, (False, None))
     if transpose:
         pixels = cv2.transpose(pixels)
@@ -126,6 +131,18 @@ def read_image(
     if grey == (pixels.ndim == 2):
         return pixels
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY if grey else cv2.COLOR_GRAY2BGR)
+
+
+def read_ahead(read: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Future[Result]]:
+    """Reads on other threads, in order, and only a few images ahead of their use."""
+    workers = min(len(os.sched_getaffinity(0)), 4)
+    with ThreadPoolExecutor(workers) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(read, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft()
+        yield from pending
 
 
 def write_image(path: Path, pixels: np.ndarray) -> None:

@@ -1,53 +1,25 @@
-"""A deployed model: one ONNX file that says what it is.
-
-The graph takes `image`, uint8 (1, height, width, channels), letterboxed BGR or BGR + near-infrared.
-It gives `boxes` (1, n, 4), as x0, y0, x1, y1 in input pixels, and `scores` (1, n, classes),
-from 0 to 1. Normalisation, anchors and objectness are the graph's own business.
-"""
+"""A deployed model is one ONNX file: finding, reading and writing it."""
 
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
 
 import onnx
 from google.protobuf.message import DecodeError, Message
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ValidationError
 
 from gangue_base.errors import UserError
 from gangue_base.files import replacing, share_directory
+from gangue_perception import ultralytics_model
+from gangue_perception.model_info import (
+    FORMAT_VERSION,
+    ModelInfo,
+    contract_problem,
+)
 
-FORMAT_VERSION = 1
 DEFAULT_MODEL = "belt"
 METADATA_KEY = "gangue"
-INPUT_NAME = "image"
-OUTPUT_NAMES = ("boxes", "scores")
 MAX_MODEL_BYTES = 1_000_000_000
-
-
-class ModelInfo(BaseModel):
-    """The metadata, stored as JSON under the file's `gangue` key."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    format_version: int = FORMAT_VERSION
-    name: str
-    architecture: str
-    class_names: tuple[str, ...] = Field(min_length=1)
-    channels: Literal[3, 4] = 3
-    input_width: int = Field(ge=16, le=8192)
-    input_height: int = Field(ge=16, le=8192)
-    preprocessing: Literal["letterbox", "letterbox-bilinear"] = "letterbox"
-    score_threshold: float = Field(default=0.35, gt=0, le=1)
-    nms_iou: float = Field(default=0.45, gt=0, le=1)
-    training_source: str
-    simulation_only: bool
-    precision: str = "fp32"
-    details: dict[str, Any] = {}  # for people: parameters, GFLOPs, scores and the like
-
-    @property
-    def input_size(self) -> tuple[int, int]:
-        return self.input_width, self.input_height
 
 
 def shipped_models() -> dict[str, Path]:
@@ -74,7 +46,7 @@ def resolve_model(model: str | Path | None) -> Path:
 
 def write_model(path: Path, graph: onnx.ModelProto, info: ModelInfo) -> None:
     """Checks that `graph` keeps the contract, and stores it with its metadata."""
-    if problem := _contract_problem(graph, info):
+    if problem := contract_problem(graph, info):
         raise ValueError(f"The graph cannot be deployed: {problem}.")
     onnx.helper.set_model_props(graph, {METADATA_KEY: info.model_dump_json()})
     with replacing(path) as draft:
@@ -87,16 +59,15 @@ def read_model(model: str | Path | None) -> tuple[onnx.ModelProto, ModelInfo]:
     graph = _parse(path)
     properties = {entry.key: entry.value for entry in graph.metadata_props}
     if METADATA_KEY not in properties:
-        raise UserError(f"{path} has no class names. Export it with 'gangue export'.")
+        if "names" in properties:
+            return graph, ultralytics_model.adapt(path, graph, properties)
+        raise UserError(
+            f"{path} doesn't name its classes. Export it with 'gangue export' or from Ultralytics."
+        )
     info = _parse_info(path, properties[METADATA_KEY])
-    if problem := _contract_problem(graph, info):
+    if problem := contract_problem(graph, info):
         raise UserError(f"{path} contradicts its metadata: {problem}. Export it again.")
     return graph, info
-
-
-def shape_of(value: onnx.ValueInfoProto) -> list[int]:
-    """0 stands for a free dimension."""
-    return [dimension.dim_value for dimension in value.type.tensor_type.shape.dim]
 
 
 def _parse(path: Path) -> onnx.ModelProto:
@@ -149,17 +120,3 @@ def _parse_info(path: Path, text: str) -> ModelInfo:
     except (ValueError, KeyError, TypeError):
         cause = "it is not JSON with a format_version"
     raise UserError(f"The metadata of {path} is damaged ({cause}). Export the model again.")
-
-
-def _contract_problem(model: onnx.ModelProto, info: ModelInfo) -> str | None:
-    expected = [1, info.input_height, info.input_width, info.channels]
-    inputs = [
-        (value.name, value.type.tensor_type.elem_type, shape_of(value))
-        for value in model.graph.input
-    ]
-    if inputs != [(INPUT_NAME, onnx.TensorProto.UINT8, expected)]:
-        return f"its input must be '{INPUT_NAME}', uint8 of shape {expected}"
-    outputs = [(value.name, shape_of(value)[2:]) for value in model.graph.output]
-    if outputs != list(zip(OUTPUT_NAMES, ([4], [len(info.class_names)]), strict=True)):
-        return f"its outputs must be 'boxes' (1, n, 4) and 'scores' (1, n, {len(info.class_names)})"
-    return None

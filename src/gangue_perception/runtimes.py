@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from gangue_base.errors import UserError
-from gangue_perception.model_file import INPUT_NAME, shape_of
+from gangue_perception.model_info import INPUT_NAME, shape_of
 
 DEVICES = {
     "cpu": "OpenVINO on the CPU",
@@ -75,10 +75,16 @@ class _OnnxRuntime:
         )
         if provider not in onnxruntime.get_available_providers():
             raise no_cuda
+        if cuda:
+            from gangue_perception.half_precision import to_half_precision
+
+            graph = to_half_precision(graph)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Without this, INT8 sums overflow on x86 processors that lack VNNI.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(graph.SerializeToString(), options, [provider])
         # ONNX Runtime moves to the CPU by itself when CUDA fails, at start or later.
         self._session.disable_fallback()

@@ -194,7 +194,7 @@ def _sample(
             cure = "The labels ignore its EXIF rotation, so remove that tag from the image"
         labelled = "{}x{}".format(*entry.labelled_size)
         raise ValueError(f"it labels {labelled}, but {entry.image} is {width}x{height}. {cure}")
-    rows = {}  # a dict, so that a box saved twice counts once
+    rows: dict[tuple[float, ...], None] = {}  # a dict, so that a box saved twice counts once
     for name, box, place in entry.labels:
         if name not in class_ids:
             continue

@@ -57,7 +57,7 @@ def _parse_object(item: ElementTree.Element, place: str) -> Label:
 def _image_sets(source: Source) -> dict[str, str]:
     """The split of each stem that ImageSets/Main/train.txt and its fellows list."""
     lists = {path.stem: path for path in source.with_suffix(".txt") if path.parent.name == "Main"}
-    splits = {}
+    splits: dict[str, str] = {}
     for name in sorted(lists, key=lambda name: name != "trainval"):
         if split := "train" if name == "trainval" else split_named(name):
             splits |= dict.fromkeys(read_lines(lists[name]), split)

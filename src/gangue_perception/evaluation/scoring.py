@@ -94,3 +94,7 @@ def _rank(found: Sequence[Detections], truths: list[np.ndarray], class_id: int) 
     joined = np.concatenate(scores)
     order = np.argsort(-joined, kind="stable")
     return Ranking(joined[order], np.hstack(hits)[:, order], sum(map(len, truths)))
+
+
+def f1_score(precision: np.ndarray, recall: np.ndarray) -> np.ndarray:
+    return 2 * precision * recall / np.maximum(precision + recall, 1e-12)
