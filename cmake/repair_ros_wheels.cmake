@@ -1,0 +1,13 @@
+# ROS's wheels export include folders of the machine that built them. Drop those that aren't here.
+get_directory_property(imported_targets IMPORTED_TARGETS)
+list(FILTER imported_targets INCLUDE REGEX "__rosidl_generator_py$")
+foreach(target IN LISTS imported_targets)
+  get_target_property(exported ${target} INTERFACE_INCLUDE_DIRECTORIES)
+  set(present "")
+  foreach(folder IN LISTS exported)
+    if(EXISTS "${folder}")
+      list(APPEND present "${folder}")
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${present}")
+endforeach()
