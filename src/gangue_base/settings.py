@@ -4,7 +4,7 @@ Validation, ROS parameter descriptors and the reference page all come from these
 """
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -53,6 +53,44 @@ def load_settings(group: type[SettingsT], values: Mapping[str, Any], source: str
         unknown = [problem for problem in problems if problem["type"] == "extra_forbidden"]
         explained = " ".join(_explain(group, problem) for problem in (unknown or problems)[:5])
         raise UserError(f"{source}: {explained}") from None
+
+
+def each_setting(settings: Settings, prefix: str = "") -> Iterator[tuple[str, FieldInfo, Any]]:
+    """The dotted name, declaration and value of every setting, however deep."""
+    for name, field in type(settings).model_fields.items():
+        value = getattr(settings, name)
+        if isinstance(value, Settings):
+            yield from each_setting(value, f"{prefix}{name}.")
+        elif isinstance(value, dict):
+            for key, member in value.items():
+                yield from each_setting(member, f"{prefix}{name}.{key}.")
+        else:
+            yield f"{prefix}{name}", field, value
+
+
+def flatten(values: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested mappings as dotted names, which is how ROS holds parameters."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        inner = flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+        if twice := flat.keys() & inner.keys():
+            raise UserError(f"'{min(twice)}' is set twice. Keep one.")
+        flat |= inner
+    return flat
+
+
+def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for name in sorted(flat, key=lambda name: name.count(".")):
+        *groups, key = name.split(".")
+        inner = nested
+        for group in groups:
+            inner = inner.setdefault(group, {})
+            if not isinstance(inner, dict):
+                raise UserError(f"'{group}' has a value, and also holds '{name}'. Keep one.")
+        inner[key] = flat[name]
+    return nested
 
 
 def member_group(field: FieldInfo) -> type[Settings] | None:

@@ -1,0 +1,1 @@
+"""What to start and how: the one description behind the launch file and `gangue run`."""

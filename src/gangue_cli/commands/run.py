@@ -1,0 +1,45 @@
+"""`gangue run`: the launch file's cell, without `ros2 launch`."""
+
+import inspect
+import signal
+import time
+from typing import Any
+
+import typer
+
+from gangue_bringup.arguments import MEANINGS, SWITCHES, Arguments
+
+app = typer.Typer()
+
+
+def run(**options: Any) -> None:
+    """Run the cell, as bringup.launch.py does. Ctrl-C stops it."""
+    from gangue_bringup.description import describe_cell
+    from gangue_bringup.supervisor import Supervisor
+
+    arguments = Arguments(**{name: str(value) for name, value in options.items() if value})
+    processes = describe_cell(arguments)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with Supervisor(processes) as supervisor:
+            while (status := supervisor.poll()) is None:
+                time.sleep(0.1)
+    except KeyboardInterrupt:
+        status = 0
+    raise typer.Exit(status)
+
+
+def _option(name: str) -> inspect.Parameter:
+    flag = f"--{name.replace('_', '-')}"
+    is_switch = name in SWITCHES
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=typer.Option(False if is_switch else None, flag, help=MEANINGS[name]),
+        annotation=bool if is_switch else str,
+    )
+
+
+# The options are the launch file's arguments, which are declared once.
+run.__signature__ = inspect.Signature([*map(_option, MEANINGS)])  # type: ignore[attr-defined]
+app.command()(run)
