@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from gangue_base.errors import UserError
 from gangue_base.files import read_yaml, share_directory
@@ -17,6 +17,8 @@ from gangue_sorting.settings import ArmSettings
 
 FORMAT_VERSION = 1
 MAX_ARMS = 32
+# Past this, with each lump taken as a square of the median length, the feed backs up.
+MAX_COVER = 0.55
 
 
 class Outage(Settings):
@@ -63,6 +65,16 @@ class Scenario(Settings):
         if lumps.gangue_share < 0.001:
             raise ValueError("gangue_share must be at least 0.001, since it sets the rate of coal")
         return lumps
+
+    @model_validator(mode="after")
+    def _feed_fits_the_belt(self) -> Self:
+        room = MAX_COVER * self.belt.width / self.lumps.median_length**2
+        if self.lumps_per_metre > room:
+            raise ValueError(
+                f"that feed is {self.lumps_per_metre:.0f} lumps on each metre of belt, and about "
+                f"{room:.0f} fit in one layer. Lower gangue_per_second, or speed up the belt"
+            )
+        return self
 
     @property
     def lumps_per_metre(self) -> float:

@@ -1,0 +1,1 @@
+"""What a ledger says about a shift or any other period."""
