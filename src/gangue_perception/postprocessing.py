@@ -1,15 +1,20 @@
 """From a network's candidates to one box a lump: the one decoding for every architecture."""
 
 from collections.abc import Sequence
+from functools import reduce
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from gangue_perception.detections import Detections
+from gangue_perception.detections import Detections, box_area
 from gangue_perception.preprocessing import Letterbox
 
 MAX_CANDIDATES = 10_000
 MAX_DETECTIONS = 1_000
+_CROWD = 400  # candidates, from which finding neighbours first is the quicker way
+_MAX_NEIGHBOURS = 500
 
 
 def select_detections(
@@ -21,18 +26,64 @@ def select_detections(
     nms_iou: float,
 ) -> Detections:
     """Candidates, as (n, 4) input pixels and (n, classes) scores, to boxes in source pixels."""
-    cells, class_ids = np.divmod(np.flatnonzero(scores >= score_threshold), scores.shape[1])
-    best = scores[cells, class_ids]
-    order = np.argsort(-best, kind="stable")[:MAX_CANDIDATES]
-    order = order[non_max_suppression(boxes[cells[order]], best[order], nms_iou)]
-    found = placement.to_source(boxes[cells[order]])
-    visible = (found[:, 2] > found[:, 0]) & (found[:, 3] > found[:, 1])
-    order = order[visible]
-    return Detections(found[visible], best[order], class_ids[order], class_names)
+    best = reduce(np.maximum, scores.T)  # many times quicker than a maximum along a short axis
+    cells = np.flatnonzero(best >= score_threshold)
+    cells = cells[np.argsort(-best[cells], kind="stable")[:MAX_CANDIDATES]]
+    ranked = boxes.take(cells, axis=0)
+    kept = non_max_suppression(ranked, nms_iou)[:MAX_DETECTIONS]
+    found = placement.to_source(ranked[kept])
+    visible = _has_area(found)
+    cells = cells[kept[visible]]
+    return Detections(found[visible], best[cells], scores[cells].argmax(axis=1), class_names)
 
 
-def non_max_suppression(boxes: np.ndarray, scores: np.ndarray, iou: float) -> np.ndarray:
-    """The indices to keep, best first. Classes compete, since a lump is of one material."""
-    rectangles = boxes.astype(np.float64)
+def non_max_suppression(boxes: np.ndarray, iou: float) -> np.ndarray:
+    """Which of the boxes, best first, to keep. Classes compete, since a lump is of one material."""
+    proper = np.flatnonzero(_has_area(boxes))
+    boxes = boxes.take(proper, axis=0)
+    if len(boxes) > _CROWD and (pairs := _overlapping_pairs(boxes, iou)):
+        better, worse = pairs
+        kept = np.ones(len(boxes), bool)
+        while True:  # each pass settles at least one more link of every chain of overlaps
+            survivors = np.ones(len(boxes), bool)
+            survivors[worse[kept[better]]] = False
+            if np.array_equal(survivors, kept):
+                return proper[kept]
+            kept = survivors
+    rectangles: Any = boxes.astype(np.float64)
     rectangles[:, 2:] -= rectangles[:, :2]
-    return np.asarray(cv2.dnn.NMSBoxes(rectangles, scores, 0.0, iou), np.intp)[:MAX_DETECTIONS]
+    ranks: Any = np.arange(len(boxes), 0, -1, dtype=np.float32)
+    return proper[np.asarray(cv2.dnn.NMSBoxes(rectangles, ranks, 0.0, iou), np.intp)]
+
+
+def _overlapping_pairs(boxes: np.ndarray, iou: float) -> tuple[np.ndarray, np.ndarray] | None:
+    """The lower and the higher index of each pair above `iou`, if boxes have few neighbours.
+
+    Such a pair shares over `iou` of each box's width and height. So, sorted by left edge, a box
+    needs comparing only with the next few, where OpenCV would compare it with every lump.
+    """
+    order = np.argsort(boxes[:, 0])
+    x0, y0, x1, y1 = edges = boxes.take(order, axis=0).T.copy()
+    count = len(boxes)
+    reach = max(1, (np.searchsorted(x0, x1 - iou * (x1 - x0)) - np.arange(count)).max())
+    if reach > _MAX_NEIGHBOURS:
+        return None
+    padded = np.full((2, count + reach), np.nan, boxes.dtype)
+    padded[:, :count] = y0, y1
+    tops, bottoms = sliding_window_view(padded[:, 1:], count, axis=1)
+    margin = iou * (y1 - y0)
+    near = np.flatnonzero((tops < y1 - margin) & (bottoms > y0 + margin))
+    step = near // count
+    first = near - step * count
+    second = first + step + 1
+    a, b = edges.take(first, axis=1), edges.take(second, axis=1)
+    width, height = np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])
+    shared = width * height
+    above = shared > iou * (box_area(a.T) + box_area(b.T) - shared)
+    first, second = order[first[above]], order[second[above]]
+    return np.minimum(first, second), np.maximum(first, second)
+
+
+def _has_area(boxes: np.ndarray) -> np.ndarray:
+    """False for NaN too, which OpenCV takes to overlap everything."""
+    return (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])

@@ -1,9 +1,9 @@
 import sys
 
 import pytest
-from support.tiny_models import colour_model
 
 from gangue_cli.main import main
+from support.tiny_models import colour_model
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+
 from support.label_files import save, save_image
 from support.tiny_models import COAL_BGR, GANGUE_BGR, colour_model, painted
 

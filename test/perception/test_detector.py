@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.tiny_models import COAL_BGR, GANGUE_BGR, colour_model, painted
 
 from gangue_base.errors import UserError
 from gangue_perception import Detections, Detector
@@ -15,6 +14,7 @@ from gangue_perception.decoding import decode_compressed, decode_raw
 from gangue_perception.detections import box_iou
 from gangue_perception.postprocessing import select_detections
 from gangue_perception.preprocessing import Letterbox, letterbox
+from support.tiny_models import COAL_BGR, GANGUE_BGR, colour_model, painted
 
 FRAME = painted((256, 128), ((32, 64, 64, 96), GANGUE_BGR), ((192, 0, 224, 32), (204, 0, 0)))
 EXPECTED = [("gangue", 1.0, (32, 64, 64, 96)), ("coal", 0.8, (192, 0, 224, 32))]

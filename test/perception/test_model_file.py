@@ -4,12 +4,12 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from support.tiny_models import CELL, GANGUE_BGR, cell_boxes, cell_weights, make_graph, painted
 
 from gangue_base.errors import UserError
 from gangue_perception import Detector
 from gangue_perception.model_file import read_model, resolve_model, shipped_models
 from gangue_perception.runtimes import start_runtime
+from support.tiny_models import CELL, GANGUE_BGR, cell_boxes, cell_weights, make_graph, painted
 
 FRAME = painted((256, 128), ((32, 64, 64, 96), GANGUE_BGR))
 

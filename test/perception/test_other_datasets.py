@@ -3,10 +3,10 @@
 import base64
 
 import pytest
-from support.label_files import boxes_of, exif_orientation, save, save_image
 
 from gangue_base.errors import UserError
 from gangue_perception.datasets import load_dataset
+from support.label_files import boxes_of, exif_orientation, save, save_image
 
 
 def labelme(*shapes, **fields):

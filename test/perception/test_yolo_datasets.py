@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
-from support.label_files import boxes_of, exif_orientation, save, save_image
 
 from gangue_base.errors import UserError
 from gangue_perception.datasets import load_dataset
+from support.label_files import boxes_of, exif_orientation, save, save_image
 
 NAMES = "names: [coal, gangue]\n"
 ROW = "1 0.5 0.5 0.2 0.4\n"

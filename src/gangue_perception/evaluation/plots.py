@@ -37,7 +37,8 @@ def write_curves(path: Path, scores: Scores, class_names: Sequence[str], thresho
         axes = figure.add_subplot(2, 2, index + 1, xlim=(0, 1), ylim=(0, 1.02))
         values = np.array(curves)[:, index]
         lines = axes.plot(thresholds, values.T, linewidth=1.2)
-        lines += axes.plot(thresholds, values.mean(axis=0), color="black", linewidth=2.2)
+        mean = np.ma.masked_invalid(values).mean(axis=0)
+        lines += axes.plot(thresholds, mean, color="black", linewidth=2.2)
         axes.set(xlabel=horizontal, ylabel=vertical)
         axes.grid(alpha=0.3)
         if horizontal != "Recall":
