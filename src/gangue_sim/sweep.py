@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from gangue_base.files import replacing
+from gangue_sim.commissioning import sorting_settings
 from gangue_sim.offline import simulate
 from gangue_sim.scenario import Scenario, changed
 
@@ -18,6 +19,7 @@ Trial = dict[str, Any]
 
 
 def variants(scenario: Scenario, speeds: Sequence[float], max_arms: int) -> list[Scenario]:
+    sorting_settings(scenario)  # refuses bad settings, also those for an arm that a run leaves out
     return [
         changed(_with_arms(scenario, count), {"belt": {"speed": speed}})
         for speed in sorted(set(speeds))
