@@ -144,10 +144,15 @@ class PlanningSettings(Settings):
 
     policy: PolicyName = setting("lookahead", "How lumps are shared among the arms.")
     coal_loss_weight: float = setting(
-        1.0,
+        3.0,
         "The kilograms of gangue left in that are as bad as one kilogram of coal thrown away. "
         "Raise it to pick only surer gangue.",
         within=(0.001, 1000),
+    )
+    min_grip_chance: float = setting(
+        0.5,
+        "The least chance that the open fingers clear a lump and its neighbours, for a pick.",
+        within=(0.01, 1),
     )
     commit_lead: float = setting(
         0.15,

@@ -1,0 +1,244 @@
+"""The sorter's inputs, checked before they are believed: encoder, camera and detections."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from gangue_sorting.boxes import Boxes, BoxReader
+from gangue_sorting.calibration import Calibration
+from gangue_sorting.camera import Camera
+from gangue_sorting.camera_info import Contradiction, is_calibrated, streamed_intrinsics
+from gangue_sorting.gate import Gate, Stream
+from gangue_sorting.settings import SortingSettings
+from gangue_sorting.sightings import sight
+from gangue_sorting.slip import Mismatch, MotionCheck
+from gangue_sorting.tracker import Tracker
+from gangue_sorting.travel import ConfiguredTravel, Travel
+from gangue_sorting.values import CameraInfo, Frame
+
+FAULT_HOLD = 0.6  # s that a passing fault stands: long enough for the picture to check the encoder
+WARNING_HOLD = 10.0  # s
+WAITING_FRAMES = 16  # for the encoder's next reading
+
+
+class Senses:
+    """`lost_count` grows whenever the tracks can no longer be trusted, and have been dropped."""
+
+    def __init__(
+        self, settings: SortingSettings, calibration: Calibration | None, gate: Gate
+    ) -> None:
+        self._settings, self._calibration = settings, calibration
+        self._faults, self._warnings = gate.faults, gate.warnings
+        self._has_encoder = settings.encoder.source == "encoder"
+        travel = Travel if self._has_encoder else ConfiguredTravel
+        self.travel = travel(settings.encoder, settings.camera.timeout)
+        self.reader = BoxReader(settings.classes)
+        self.camera: Camera | None = None
+        self.tracker: Tracker | None = None
+        self.frames = self.lost_count = 0
+        self.tracking_since: float | None = None  # the travel of the first frame since a loss
+        self._dropped_boxes = 0
+        self._waiting: deque[tuple[float, Boxes]] = deque(maxlen=WAITING_FRAMES)
+        self._frames = Stream(
+            "Detections",
+            settings.camera.timeout,
+            "No detections are arriving. Check that the camera and the perception node run.",
+            "If the camera's clock is steadily off, set camera.stamp_offset to {offset:.2f}, plus "
+            "the detector's latency.",
+        )
+        self._readings = Stream(
+            "Encoder readings",
+            settings.encoder.timeout,
+            "No encoder readings are arriving on belt/joint_states. Check the encoder's driver, or "
+            "set encoder.source to configured_speed if the belt has none.",
+            "Synchronise the clocks of the two computers.",
+        )
+        if calibration:
+            self._lens = calibration.intrinsics
+            self._use(Camera(calibration))
+
+    def on_joints(
+        self, stamp: float, names: Sequence[str], positions: Sequence[float], now: float
+    ) -> None:
+        joint = self._settings.encoder.joint
+        if joint not in names:
+            listed = ", ".join(names[:8])[:200] or "none"
+            self._readings.refuse(
+                f"belt/joint_states has no joint '{joint}'. Set encoder.joint to one of its "
+                f"joints: {listed}.",
+                now,
+            )
+            return
+        index = names.index(joint)
+        self.on_encoder(stamp, positions[index] if index < len(positions) else math.nan, now)
+
+    def on_encoder(self, stamp: float, position: float, now: float) -> None:
+        if not self._has_encoder:
+            return
+        if not abs(position) < 1e30:
+            self._readings.refuse("The encoder's joint has no position. Check its driver.", now)
+        elif self._readings.accepts(stamp, now):
+            travel = self.travel
+            jumps, breaks = travel.jumps, travel.breaks
+            travel.add(stamp, position)
+            if travel.jumps > jumps:
+                self._faults.set(
+                    "encoder_jump",
+                    "The encoder's reading jumped. If its counter wraps, set encoder.wraps and "
+                    "encoder.wrap_period. If not, check encoder.scale and the encoder's cable.",
+                    now + FAULT_HOLD,
+                )
+            if travel.breaks > breaks:
+                self.lose_tracks()
+            self._track_waiting(now)
+
+    def on_camera_info(self, info: CameraInfo) -> None:
+        if self._calibration is None:
+            return
+        self._warnings.set(
+            "camera_uncalibrated",
+            ""
+            if is_calibrated(info)
+            else "camera_info is uncalibrated (its K is zero), so it is not used, and a change of "
+            "lens would go unnoticed. Give the camera's driver its calibration.",
+        )
+        try:
+            lens = streamed_intrinsics(self._calibration.intrinsics, info)
+        except Contradiction as contradiction:
+            self._faults.set("camera_info", str(contradiction))
+            self.lose_tracks()
+            return
+        self._faults.set("camera_info", "")
+        if lens != self._lens:
+            self._lens = lens
+            self._use(Camera(self._calibration.model_copy(update={"intrinsics": lens})))
+
+    def on_frame(self, frame: Frame, now: float) -> None:
+        self.frames += 1
+        offset, limit = self._settings.camera.stamp_offset, self._settings.tracking.max_detections
+        if not self._frames.accepts(frame.stamp, now, offset):
+            return
+        if len(frame.detections) > limit:
+            self._faults.set(
+                "too_many_detections",
+                f"A frame has {len(frame.detections)} detections, and tracking.max_detections is "
+                f"{limit}. Raise the detector's score threshold.",
+                now + FAULT_HOLD,
+            )
+            return
+        boxes = self.reader.read(frame.detections)
+        self._report_flaws(boxes, now)
+        if self.camera and "camera_info" not in self._faults and self._fits(frame, boxes, now):
+            self._waiting.append((frame.stamp + offset, boxes))
+            self._track_waiting(now)
+
+    def check(self, now: float) -> None:
+        self._faults.set("camera", self._frames.trouble(now))
+        if self._has_encoder:
+            self._faults.set("encoder", self._readings.trouble(now))
+
+    def lose_tracks(self) -> None:
+        if self.tracker and self.tracking_since is not None:
+            self.tracker.keep(np.zeros(len(self.tracker.tracks), bool))
+            self.tracking_since = None
+            self.lost_count += 1
+
+    def clock_stepped(self, backward: bool) -> None:
+        self._waiting.clear()
+        if backward:
+            for part in (self._frames, self._readings, self.travel):
+                part.restart()
+        if backward or not self._has_encoder:
+            self.lose_tracks()
+        if self.camera:
+            self._motion.forget_frames()
+
+    def _use(self, camera: Camera) -> None:
+        self.lose_tracks()
+        self._waiting.clear()
+        first = self.tracker.next_serial if self.tracker else 1
+        self.camera, self._motion = camera, MotionCheck(camera)
+        self.tracker = Tracker(camera, self._settings.tracking.min_sightings, first)
+        self._faults.set("belt_motion", "")
+
+    def _report_flaws(self, boxes: Boxes, now: float) -> None:
+        if boxes.dropped:
+            self._dropped_boxes += boxes.dropped
+            self._warnings.set(
+                "bad_detections",
+                f"{self._dropped_boxes} detections have been dropped for a NaN, a negative size, "
+                "or no hypothesis with a score. Check the node that publishes them.",
+                now + WARNING_HOLD,
+            )
+        if boxes.unmapped:
+            self._warnings.set(
+                "unknown_class",
+                f"Lumps of class '{boxes.unmapped}' are never picked. If they are gangue or coal, "
+                "add the class to classes.gangue or classes.coal.",
+                now + WARNING_HOLD,
+            )
+
+    def _fits(self, frame: Frame, boxes: Boxes, now: float) -> bool:
+        width, height = self._lens.width, self._lens.height
+        if frame.image_size and tuple(frame.image_size) != (width, height):
+            found = "The images are {}x{}".format(*frame.image_size)
+        elif (boxes.edges[:, :2] > (width, height)).any():
+            found = "Boxes lie beyond the image"
+        else:
+            return True
+        self._faults.set(
+            "image_size",
+            f"{found}, and the calibration is for {width}x{height}. Restore the camera's mode, or "
+            "calibrate again.",
+            now + self._settings.camera.timeout,
+        )
+        self.lose_tracks()
+        return False
+
+    def _track_waiting(self, now: float) -> None:
+        waiting = self._waiting
+        while waiting:
+            stamp, boxes = waiting[0]
+            if self.travel.covers(stamp):
+                self._track(stamp, boxes, now)
+            elif stamp > self.travel.newest_stamp:
+                return
+            waiting.popleft()
+
+    def _track(self, stamp: float, boxes: Boxes, now: float) -> None:
+        assert self.camera and self.tracker
+        travel = self.travel.at(stamp)
+        seen = sight(boxes, self.camera, travel)
+        as_expected = False
+        if self._motion.mismatch is None:
+            if self.tracking_since is None:
+                self.tracking_since = travel
+            as_expected = self.tracker.update(seen, travel)
+        if seen:
+            self._motion.add(stamp, seen, suspicious=not as_expected)
+            mismatch = self._motion.mismatch
+            self._faults.set("belt_motion", self._explain(mismatch) if mismatch else "")
+            if mismatch:
+                self.lose_tracks()
+        if len(self.tracker.tracks) > (limit := self._settings.tracking.max_lumps):
+            self._faults.set(
+                "too_many_lumps",
+                f"More than tracking.max_lumps ({limit}) lumps are tracked. Raise the detector's "
+                "score threshold, or that limit.",
+                now + FAULT_HOLD,
+            )
+            self.lose_tracks()
+
+    def _explain(self, mismatch: Mismatch) -> str:
+        seen, measured = mismatch
+        source = "the encoder gives" if self._has_encoder else "encoder.configured_speed is"
+        facts = f"Lumps move at {seen:.2f} m/s in the picture, but {source} {measured:.2f} m/s."
+        if abs(seen) < 0.1 * abs(measured):
+            return f"{facts} The camera is frozen on one picture, or the belt has stopped."
+        if not self._has_encoder:
+            return f"{facts} Set it to the belt's real speed, or fit an encoder."
+        if abs(measured) < 0.1 * abs(seen):
+            return f"{facts} Check the encoder's wheel, coupling and cable."
+        return f"{facts} Check for slip, then encoder.scale and the calibration's camera pose."

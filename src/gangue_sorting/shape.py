@@ -1,0 +1,70 @@
+"""From tracks to lumps: footprint, height, class and mass, for all tracks at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gangue_sorting.boxes import COAL_VOTE, GANGUE_VOTE
+from gangue_sorting.camera import Camera
+from gangue_sorting.settings import SortingSettings
+from gangue_sorting.sightings import A, X, Y, Z, likely_centre_height
+
+FILL = 0.5  # of its box that a lump fills: an ellipsoid's 0.52, less the facets
+MEASURED_SHARE = 0.75  # of the height. A lump's widest part is not always half way up.
+LEAST_HALF = 0.002  # m
+PRIOR_VOTE = 0.3  # for each class
+INDEPENDENT_VIEWS = 2.0  # a detector repeats its mistakes, so all frames are worth only this many
+_WITHOUT_HEIGHT = np.array([0, 1, 3, 4])
+
+
+@dataclass(frozen=True, slots=True)
+class Shapes:
+    centres: np.ndarray  # complex, in surface coordinates
+    halves: np.ndarray  # (n, 2) along the image's axes
+    heights: np.ndarray
+    classes: np.ndarray  # the likeliest
+    confidences: np.ndarray  # in that class
+    gangue_chances: np.ndarray
+    masses: np.ndarray  # as the likeliest class
+    gangue_masses: np.ndarray
+    # The errors in the belt's travel that would explain the measured height:
+    scale_errors: np.ndarray  # if the lump has the usual shape
+    impossible_errors: np.ndarray  # if it has any shape from flat to as tall as it is long
+
+
+def measure(tracks: np.ndarray, camera: Camera, settings: SortingSettings) -> Shapes:
+    state = tracks["state"]
+    halves = np.maximum(state[:, A:], LEAST_HALF)
+    likely, tallest = likely_centre_height(halves, camera), halves.max(axis=1)
+    possible = np.minimum(np.maximum(state[:, Z], 0), tallest)
+    distance = np.maximum(camera.height - state[:, Z], 0.1 * camera.height)
+    scale_errors, impossible = (
+        (state[:, Z] - likely) / distance,
+        (state[:, Z] - possible) / distance,
+    )
+    if settings.tracking.height_correction:
+        heights = 2 * (MEASURED_SHARE * possible + (1 - MEASURED_SHARE) * likely)
+    else:
+        sums = tracks["sums"][:, _WITHOUT_HEIGHT]
+        state = np.linalg.solve(sums[..., _WITHOUT_HEIGHT], sums[..., 5:])[..., 0]
+        halves, heights = np.maximum(state[:, 2:], LEAST_HALF), 2 * likely
+
+    odds = (tracks["votes"] + PRIOR_VOTE) ** INDEPENDENT_VIEWS
+    chances = odds / odds.sum(axis=1, keepdims=True)
+    classes = np.where(chances[:, GANGUE_VOTE] == chances[:, COAL_VOTE], 2, chances.argmax(axis=1))
+    volumes = 4 * FILL * halves[:, 0] * halves[:, 1] * heights
+    gangue_masses = volumes * settings.classes.gangue_density
+    return Shapes(
+        centres=state[:, X] + 1j * state[:, Y],
+        halves=halves,
+        heights=heights,
+        classes=classes,
+        confidences=chances.max(axis=1),
+        gangue_chances=chances[:, GANGUE_VOTE],
+        masses=np.where(
+            classes == GANGUE_VOTE, gangue_masses, volumes * settings.classes.coal_density
+        ),
+        gangue_masses=gangue_masses,
+        scale_errors=scale_errors,
+        impossible_errors=impossible,
+    )
