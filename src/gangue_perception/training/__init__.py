@@ -1,0 +1,1 @@
+"""Training, pruning and export. All of it needs the `train` extra."""
