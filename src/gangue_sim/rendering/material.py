@@ -26,6 +26,7 @@ class Surface:
     coordinates: np.ndarray  # (h, w, 2) fixed to the rock, in lump lengths from its middle
     lit: np.ndarray  # the cosine between the face and the lamp
     edges: np.ndarray  # 1 on a sharp edge, 0 on a flat face
+    mask: np.ndarray
     length_px: float
 
 
@@ -40,9 +41,9 @@ def paint(surface: Surface, is_gangue: bool, look: Look, rng: np.random.Generato
     finest = np.interp(surface.length_px, list(FINEST_CELL_PX), list(FINEST_CELL_PX.values()))
     cells = min(rng.uniform(40, 130), surface.length_px / (finest * stretch**0.3))
     detail = min(surface.length_px / 160, 1)  # how much of the finest marks is resolved
-    tone, patches, wander, worn = noise.sample(
-        noise.clouds(), at, noise.cut(rng, rng.uniform(35, 70), bedding, stretch)
-    )
+    # Standardised on the lump, so that a patch of the other material never covers most of it.
+    clouds = noise.sample(noise.clouds(), at, noise.cut(rng, rng.uniform(35, 70), bedding, stretch))
+    tone, patches, wander, worn = (_standardised(field, surface.mask) for field in clouds)
     at = at + rng.uniform(0.004, 0.016) * cv2.merge([worn, wander])  # no layer runs straight
     fracture, glints, grain, specks = noise.sample(
         noise.grains(), at, noise.cut(rng, cells * noise.CELL, bedding, stretch)
@@ -53,20 +54,24 @@ def paint(surface: Surface, is_gangue: bool, look: Look, rng: np.random.Generato
     )
     across = at[..., 1] * math.cos(bedding) - at[..., 0] * math.sin(bedding)
 
+    breadth = min(4.5 * float(cv2.meanStdDev(across, mask=surface.mask)[1][0, 0]), 1)
+
     # Where the surface is fractured rather than dull.
     if is_gangue:
-        start = rng.uniform(0.1, 2.4) + 0.8 * (1 - detail)
+        start = rng.uniform(0.3, 2.2) + 0.8 * (1 - detail)
         rough = ramp(0.7 * patches + rng.uniform(0, 3) * across, start, start + 0.6)
     else:
         start = rng.uniform(0.5, 2.5)
         rough = 1 - 0.6 * ramp(patches, start, start + 0.6)
         if rng.random() < 0.45:
-            half_width = rng.uniform(0.025, 0.14)
+            half_width = rng.uniform(0.02, 0.11) * (0.4 + 0.6 * detail) * breadth
             from_band = np.abs(across - rng.uniform(-0.3, 0.3))
-            rough *= 0.2 + 0.8 * ramp(from_band, half_width, half_width + rng.uniform(0.01, 0.06))
+            rough *= 0.2 + 0.8 * ramp(
+                from_band, half_width, half_width + rng.uniform(0.01, 0.05) * breadth + 1e-3
+            )
 
     clean = 1 - 0.3 * look.dust
-    contrast = math.exp(draw((-1.95, -1.0), (-2.1, -1.2)))
+    contrast = math.exp(draw((-1.8, -0.9), (-2.1, -1.2)))
     # Few pixels average the fracture away, yet a small lump of coal still sparkles.
     contrast = clean * max(contrast, 0 if is_gangue else 0.38 - 0.24 * detail)
     texture = rough * (contrast * fracture - draw((0, 0.35), (0, 0.45)))
@@ -82,8 +87,10 @@ def paint(surface: Surface, is_gangue: bool, look: Look, rng: np.random.Generato
 
     lit = surface.lit + draw((0.02, 0.1), (0.01, 0.12)) * (slope_x + 0.5 * slope_y)
     directness = min(rng.uniform(0.35, 0.75) + 0.5 * look.shadow, 0.9)
-    shade = 1 + directness * (np.maximum(lit, 0) - 0.9 * math.cos(look.light_slant))
-    level = (look.gangue_level if is_gangue else look.coal_level) * rng.lognormal(0, 0.22)
+    shade = 1 + directness * (np.maximum(lit, 0) - 0.9 * max(math.cos(look.light_slant), 0.7))
+    level = (look.gangue_level if is_gangue else look.coal_level) * math.exp(
+        rng.uniform(-0.35, 0.35)
+    )
     level *= 1 - 0.25 * look.wetness
     picture = level * shade * cv2.exp(texture - float(texture.mean()))
 
@@ -91,7 +98,7 @@ def paint(surface: Surface, is_gangue: bool, look: Look, rng: np.random.Generato
     shine = draw((0.1, 0.4), (0, 0.25)) * clean + 0.15 * look.wetness
     picture += shine * rough * ramp(glints + 0.35 * tone + lit - 0.7, start, start + 1.2)
 
-    start = draw((2.2, 4), (0.7, 2.3)) + 0.6 * (1 - detail)
+    start = draw((2.2, 4), (0.8, 2.3)) + 0.6 * (1 - detail)
     scuffs = ramp(
         0.7 * specks + 0.3 * grain + 0.45 * worn + rng.uniform(0.2, 1.6) * surface.edges,
         start,
@@ -103,11 +110,16 @@ def paint(surface: Surface, is_gangue: bool, look: Look, rng: np.random.Generato
         * (scuffs + 0.5 * np.maximum(ledges, 0) * ramp(specks, 0, 1))
     )
     if rng.random() < 0.15:  # a crust of pale mineral
-        crust = ramp(wander + 0.3 * specks, 1.3, 1.7)
+        crust = ramp(wander + 0.3 * specks, 1.2, 1.7) * detail
         picture += rng.uniform(0.08, 0.28) * crust * (1 + 0.3 * grain)
     if look.wetness:
         picture += 0.2 * look.wetness * ramp(lit + 0.05 * ripples + 0.05 * worn, 0.95, 1.15)
-    return picture
+    return picture / (1 + 0.6 * np.maximum(picture - 0.5, 0))  # highlights roll off
+
+
+def _standardised(field: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(field, mask=mask))
+    return (field - mean) / (deviation + 0.1)
 
 
 def _ledges(

@@ -105,7 +105,7 @@ def _elsewhere(rng: np.random.Generator) -> Scene:
     """Another plant or a laboratory: any surface, lamp, lens and load, from empty to crowded."""
     uniform = rng.uniform
     look = Look.from_seed(int(rng.integers(2**31)))
-    level = uniform(0.25, 0.55)
+    level = uniform(0.25, 0.52)
     look = replace(
         look,
         belt_level=uniform(0.1, 0.45) if rng.random() < 0.8 else uniform(0.4, 0.85),
@@ -115,7 +115,7 @@ def _elsewhere(rng: np.random.Generator) -> Scene:
         light_unevenness=uniform(0.05, 0.35),
         shadow=uniform(0.05, 0.7),
         shadow_softness=uniform(2, 24),
-        coal_level=level * uniform(0.4, 1.1),
+        coal_level=level * uniform(0.35, 1.0),
         gangue_level=level,
         raggedness=uniform(0.7, 2.2),
         blur=max(uniform(-0.6, 1.5), 0),

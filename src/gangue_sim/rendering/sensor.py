@@ -24,7 +24,7 @@ class Sensor:
         coarse = (45, 80)
         y, x = np.indices(coarse) / np.reshape(coarse, (2, 1, 1)) - rng.uniform(0.3, 0.7, (2, 1, 1))
         pools = cv2.GaussianBlur(cloud(rng, coarse, (30, 50)), (0, 0), 2)
-        falloff = np.exp(look.light_unevenness * (pools - pools.mean() + 0.6 - 4 * (x**2 + y**2)))
+        falloff = np.exp(look.light_unevenness * (pools - pools.mean() + 0.4 - 4 * (x**2 + y**2)))
         # The near-infrared camera has lamps of its own, so it dims less.
         exposure = np.array([look.exposure] * 3 + [look.exposure**0.4]) * look.light_tint
         gain = np.clip(UNIT_GAIN * falloff[..., None] * exposure, 0, 255).round().astype(np.uint8)

@@ -55,6 +55,7 @@ def draw_sprite(lump: Lump, travel: float, camera: Camera, look: Look) -> Sprite
         _rock_coordinates(lump, pixels, faces, face_at, grid),
         _smoothed(_by_face(normals @ look.light, face_at), mask, rounding),
         _edges(_by_face(normals @ (1, 0.7, 2), face_at), length_px),
+        mask,
         length_px,
     )
     brightness = material.paint(surface, lump.is_gangue, look, rng)
