@@ -1,4 +1,4 @@
-"""Starts the sorting cell. `ros2 launch gangue bringup.launch.py --show-args` lists the arguments."""
+"""Starts the sorting cell. Add `--show-args` to `ros2 launch` for the arguments."""
 
 import json
 import subprocess

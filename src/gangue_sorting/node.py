@@ -1,6 +1,7 @@
 """The sorting node: the sorter, wired to topics."""
 
 import secrets
+import time
 from functools import partial
 from pathlib import Path
 
@@ -37,7 +38,8 @@ class SortingNode(Node):
         super().__init__("sorting", automatically_declare_parameters_from_overrides=True)
         self._settings = settings = declare_settings(self, SortingNodeSettings)
         calibration = load_calibration(Path(settings.calibration)) if settings.calibration else None
-        run_id = secrets.token_hex(6)
+        # Of two sorters, the one whose id sorts later gives way.
+        run_id = f"{time.time_ns() // 1_000_000:011x}{secrets.token_hex(3)}"
         self._sorter = Sorter(settings, calibration, run_id)
         self._ledger = Ledger(settings.ledger, self.get_namespace(), run_id, list(settings.arms))
         self._image_size: tuple[int, int] | None = None
