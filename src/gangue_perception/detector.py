@@ -54,7 +54,13 @@ class Detector:
         boxes, scores, placement = self.candidates(bgr, nir)
         info = self.info
         return select_detections(
-            boxes, scores, placement, info.class_names, self.score_threshold, info.nms_iou
+            boxes,
+            scores,
+            placement,
+            info.class_names,
+            self.score_threshold,
+            info.nms_iou,
+            info.nms_across_classes,
         )
 
     def candidates(

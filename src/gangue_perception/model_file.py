@@ -11,11 +11,7 @@ from pydantic import ValidationError
 from gangue_base.errors import UserError
 from gangue_base.files import replacing, share_directory
 from gangue_perception import ultralytics_model
-from gangue_perception.model_info import (
-    FORMAT_VERSION,
-    ModelInfo,
-    contract_problem,
-)
+from gangue_perception.model_info import FORMAT_VERSION, ModelInfo, contract_problem
 
 DEFAULT_MODEL = "belt"
 METADATA_KEY = "gangue"

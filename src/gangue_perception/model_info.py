@@ -30,6 +30,7 @@ class ModelInfo(BaseModel):
     preprocessing: Literal["letterbox", "letterbox-bilinear"] = "letterbox"
     score_threshold: float = Field(default=0.35, gt=0, le=1)
     nms_iou: float = Field(default=0.45, gt=0, le=1)
+    nms_across_classes: bool = True  # a lump is of one material, so it gets one box
     training_source: str
     simulation_only: bool
     precision: str = "fp32"

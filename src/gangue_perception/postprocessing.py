@@ -15,6 +15,7 @@ MAX_CANDIDATES = 10_000
 MAX_DETECTIONS = 1_000
 _CROWD = 400  # candidates, from which finding neighbours first is the quicker way
 _MAX_NEIGHBOURS = 500
+_CLASS_SPACING = 100_000.0
 
 
 def select_detections(
@@ -24,13 +25,17 @@ def select_detections(
     class_names: Sequence[str],
     score_threshold: float,
     nms_iou: float,
+    across_classes: bool = True,
 ) -> Detections:
     """Candidates, as (n, 4) input pixels and (n, classes) scores, to boxes in source pixels."""
     best = reduce(np.maximum, scores.T)  # many times quicker than a maximum along a short axis
     cells = np.flatnonzero(best >= score_threshold)
     cells = cells[np.argsort(-best[cells], kind="stable")[:MAX_CANDIDATES]]
     ranked = boxes.take(cells, axis=0)
-    kept = non_max_suppression(ranked, nms_iou)[:MAX_DETECTIONS]
+    rivals = ranked
+    if not across_classes:  # each class is moved to a place of its own
+        rivals = ranked + _CLASS_SPACING * scores[cells].argmax(axis=1)[:, None]
+    kept = non_max_suppression(rivals, nms_iou)[:MAX_DETECTIONS]
     found = placement.to_source(ranked[kept])
     visible = _has_area(found)
     cells = cells[kept[visible]]
@@ -38,7 +43,7 @@ def select_detections(
 
 
 def non_max_suppression(boxes: np.ndarray, iou: float) -> np.ndarray:
-    """Which of the boxes, best first, to keep. Classes compete, since a lump is of one material."""
+    """Which of the boxes, best first, to keep."""
     proper = np.flatnonzero(_has_area(boxes))
     boxes = boxes.take(proper, axis=0)
     if len(boxes) > _CROWD and (pairs := _overlapping_pairs(boxes, iou)):

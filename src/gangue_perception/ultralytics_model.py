@@ -41,7 +41,8 @@ def adapt(path: Path, model: onnx.ModelProto, properties: dict[str, str]) -> Mod
             preprocessing="letterbox-bilinear",
             # The defaults of the programs that made these files.
             score_threshold=0.25,
-            nms_iou=0.45 if has_objectness else 0.7,
+            nms_iou=1 if is_selected else 0.45 if has_objectness else 0.7,
+            nms_across_classes=False,
             training_source=properties.get("description", "A YOLOv5 export"),
             simulation_only=False,
             precision="as exported",

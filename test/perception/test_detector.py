@@ -154,3 +154,11 @@ def test_candidates_that_are_not_boxes_in_the_image_are_dropped():
 def test_detections_are_validated(box, scores, class_id):
     with pytest.raises(ValueError):
         Detections([box], scores, [class_id], ["coal"])
+
+
+def test_classes_can_be_suppressed_apart_as_ultralytics_does():
+    boxes = np.array([[0, 0, 20, 20], [1, 0, 21, 20], [2, 0, 22, 20]], np.float32)
+    scores = np.array([[0.9, 0], [0, 0.8], [0.7, 0]], np.float32)
+    arguments = boxes, scores, Letterbox.fit((64, 64), (64, 64)), ("a", "b"), 0.25, 0.7
+    assert select_detections(*arguments).class_ids.tolist() == [0]
+    assert select_detections(*arguments, across_classes=False).class_ids.tolist() == [0, 1]
