@@ -4,7 +4,7 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
-from gangue_sim.belt import Belt, Encoder
+from gangue_sim.belt import Belt, DeadReckoning, Encoder
 from gangue_sim.motion import Point, chase, move_seconds
 from gangue_sim.referee import TOO_LATE, Referee
 from gangue_sim.scenario import SimulatedArmSettings
@@ -19,6 +19,7 @@ ROUNDING = 1e-6
 class Order:
     pick: PickTarget
     commit_time: float
+    encoder: Encoder | DeadReckoning
     encoder_travel: float  # at which the lump is at the pick's pose
 
 
@@ -33,10 +34,8 @@ class _Approach:
 class Arm:
     """Its owner calls `act` whenever the time reaches `due`."""
 
-    def __init__(
-        self, settings: SimulatedArmSettings, belt: Belt, encoder: Encoder, referee: Referee
-    ) -> None:
-        self._settings, self._belt, self._encoder, self._referee = settings, belt, encoder, referee
+    def __init__(self, settings: SimulatedArmSettings, belt: Belt, referee: Referee) -> None:
+        self._settings, self._belt, self._referee = settings, belt, referee
         self._held: dict[str, Order] = {}
         self._finished: deque[str] = deque(maxlen=REMEMBERED_IDS)
         self._approach: _Approach | None = None
@@ -122,7 +121,7 @@ class Arm:
 
         arrival = chase(arm, self._position, now, meeting_point, last_x)
         if arrival is not None:
-            start = self._encoder.time_reaching(order.encoder_travel + first_x - pick.x, arrival)
+            start = order.encoder.time_reaching(order.encoder_travel + first_x - pick.x, arrival)
             if self._lump_x(order, start + arm.grasp_duration) <= arm.zone_end_x + ROUNDING:
                 self._approach = _Approach(order, meeting_point(arrival), arrival, start)
                 self._in_hand = pick.id
@@ -161,7 +160,7 @@ class Arm:
 
     def _lump_x(self, order: Order, time: float) -> float:
         """Where the arm believes the lump to be."""
-        return order.pick.x + self._encoder.travel(time) - order.encoder_travel
+        return order.pick.x + order.encoder.travel(time) - order.encoder_travel
 
     def _surface_x(self, order: Order, time: float) -> float:
         return self._lump_x(order, time) - self._belt.travel(time)

@@ -136,3 +136,15 @@ class Encoder:
         zeroed = max((reset for reset in self._settings.resets if reset <= time), default=0.0)
         reading = (self.travel(time) - self.travel(zeroed)) / self._settings.scale
         return reading % self._settings.wrap if self._settings.wrap else reading
+
+
+class DeadReckoning(NamedTuple):
+    """Stands in for the encoder in a cell without one, whose belt is taken to run steadily."""
+
+    speed: float
+
+    def travel(self, time: float) -> float:
+        return self.speed * time
+
+    def time_reaching(self, travel: float, after: float) -> float:
+        return max(travel / self.speed, after) if self.speed > 0 else math.inf

@@ -53,7 +53,7 @@ class SyntheticDetector:
                 (x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0, ((GANGUE if rock else COAL, score),)
             )
             for (x0, y0, x1, y1), rock, score in rows
-            if x1 > x0 and y1 > y0
+            if min(x1 - x0, y1 - y0) >= SMALLEST_BOX_PX / 2
         ]
 
     def _true_boxes(self, lumps: Sequence[Lump], travel: float) -> np.ndarray:

@@ -1,10 +1,11 @@
 """The simulated cell, which knows the truth. It knows no ROS and reads no clock."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 from gangue_sim.arm import Arm, Order
-from gangue_sim.belt import Belt, Encoder
+from gangue_sim.belt import Belt, DeadReckoning, Encoder
 from gangue_sim.burden import Burden
 from gangue_sim.camera import Camera
 from gangue_sim.lumps import Lump
@@ -27,10 +28,10 @@ class SimulatedCell:
         self._burden = Burden(scenario, self.camera, seed)
         self._referee = Referee(self._burden)
         self._arms = {
-            name: Arm(settings, self._belt, self._encoder, self._referee)
+            name: Arm(settings, self._belt, self._referee)
             for name, settings in scenario.arms.items()
         }
-        self._encoder_minus_sorter = 0.0
+        self._heartbeat = (0.0, 0.0)
         if feeding:
             self.start_feed()
 
@@ -73,13 +74,16 @@ class SimulatedCell:
 
     def on_heartbeat(self, stamp: float, belt_travel: float) -> None:
         """The arms read the encoder themselves. This ties the sorter's travel to it."""
-        self._encoder_minus_sorter = self._encoder.travel(stamp - self._start_time) - belt_travel
+        self._heartbeat = (stamp - self._start_time, belt_travel)
         for arm in self._arms.values():
             arm.on_heartbeat(self._elapsed)
 
     def on_pick(self, pick: PickTarget) -> None:
-        commit_time = pick.commit_time - self._start_time
-        order = Order(pick, commit_time, pick.belt_travel + self._encoder_minus_sorter)
+        has_encoder = not math.isnan(pick.encoder_position)
+        encoder = self._encoder if has_encoder else DeadReckoning(pick.belt_speed)
+        stamp, sorter_travel = self._heartbeat
+        travel = encoder.travel(stamp) + pick.belt_travel - sorter_travel
+        order = Order(pick, pick.commit_time - self._start_time, encoder, travel)
         self._arms[pick.arm].on_order(order, self._elapsed)
 
     def take_results(self) -> list[tuple[str, PickResult]]:

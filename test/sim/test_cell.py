@@ -27,7 +27,7 @@ def pick(x=X, y=0.0, **changes):
     travel = changes.get("pose_x", POSE_X) - x
     target = PickTarget(
         *("arm1", 0.0, "p1", 1, Action.PICK, "lump", changes.pop("pose_x", POSE_X), y, 0.03, 0.0),
-        *(travel / SPEED, travel / SPEED - 1, 2.0, 2.85, travel, SPEED, math.nan),
+        *(travel / SPEED, travel / SPEED - 1, 2.0, 2.85, travel, SPEED, travel),
         *((0.1, 0.1, 0.05), 0.15, 2.0, "gangue", 0.9),
     )
     return replace(target, **changes)
@@ -175,6 +175,12 @@ def test_an_arm_follows_the_lump_through_a_stop_and_a_reversal(bench):
     run = bench(belt={"cycle": cycle}).send(pick()).until(90)
     assert run.outcomes == [SUCCEEDED] and run.results[0].stamp > 66
     assert run.score["pick_error_mm_p95"] <= 0.1
+
+
+def test_without_an_encoder_an_arm_trusts_the_speed_that_it_is_told(bench):
+    blind = pick(encoder_position=math.nan)
+    assert bench().send(blind).until(12).outcomes == [SUCCEEDED]
+    assert bench(belt={"speed": 0.5}).send(blind).until(12).score["wrong_picks"] == 1
 
 
 def test_slip_moves_the_commanded_point_off_the_lump(bench):
