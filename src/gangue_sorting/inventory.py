@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 from gangue_sorting.boxes import CLASS_NAMES, COAL_VOTE, GANGUE_VOTE
 from gangue_sorting.camera import Camera
-from gangue_sorting.grip import DIRECTIONS, Grip, best_grips, reach
+from gangue_sorting.grip import DIRECTIONS, Footprints, Grip, best_grips
 from gangue_sorting.motion import Job
 from gangue_sorting.settings import ArmSettings, SortingSettings
 from gangue_sorting.shape import Shapes, measure
@@ -233,11 +233,13 @@ class Inventory:
         for index, lump in enumerate(due):
             lump.grips, lump.grips_due, lump.gripped_at, lump.part_of = [], False, lump.evidence, 0
             lump.neighbours = tuple(serials[others[owners == index]].tolist())
-            ruled_out[index, list(lump.failed_directions)] = True
+            for way in lump.failed_directions:
+                ruled_out[index, np.arange(way - 1, way + 2) % len(DIRECTIONS)] = True
 
         # Two tracks on one spot may be one lump, which must not be picked twice.
         strength = tracks["hits"] * shapes.halves.prod(axis=1) - 1e-15 * np.arange(len(tracks))
-        extent, _ = reach(shapes.halves[others], np.exp(1j * np.angle(offsets)))
+        towards = np.exp(1j * np.angle(offsets))[:, None]
+        extent = Footprints.in_boxes(shapes.halves[others]).reach(towards)[0][:, 0]
         covered = (np.abs(offsets) < 0.7 * extent) & (strength[others] > strength[own][owners])
         for owner, other in zip(owners[covered], others[covered], strict=True):
             due[owner].part_of = int(serials[other])

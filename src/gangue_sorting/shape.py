@@ -9,8 +9,9 @@ from gangue_sorting.camera import Camera
 from gangue_sorting.settings import SortingSettings
 from gangue_sorting.sightings import A, X, Y, Z, likely_centre_height
 
-FILL = 0.5  # of its box that a lump fills: an ellipsoid's 0.52, less the facets
-MEASURED_SHARE = 0.75  # of the height. A lump's widest part is not always half way up.
+FILL = 0.48  # of its box that a lump fills: an ellipsoid's 0.52, less the facets
+WAIST_SHARE = 0.42  # of its height. A lump comes to rest on a broad side.
+MEASURED_SHARE = 0.75  # of the height; the rest is from the size, since shapes vary
 LEAST_HALF = 0.002  # m
 PRIOR_VOTE = 0.3  # for each class
 INDEPENDENT_VIEWS = 2.0  # a detector repeats its mistakes, so all frames are worth only this many
@@ -43,11 +44,11 @@ def measure(tracks: np.ndarray, camera: Camera, settings: SortingSettings) -> Sh
         (state[:, Z] - possible) / distance,
     )
     if settings.tracking.height_correction:
-        heights = 2 * (MEASURED_SHARE * possible + (1 - MEASURED_SHARE) * likely)
+        heights = (MEASURED_SHARE * possible + (1 - MEASURED_SHARE) * likely) / WAIST_SHARE
     else:
         sums = tracks["sums"][:, _WITHOUT_HEIGHT]
         state = np.linalg.solve(sums[..., _WITHOUT_HEIGHT], sums[..., 5:])[..., 0]
-        halves, heights = np.maximum(state[:, 2:], LEAST_HALF), 2 * likely
+        halves, heights = np.maximum(state[:, 2:], LEAST_HALF), likely / WAIST_SHARE
 
     odds = (tracks["votes"] + PRIOR_VOTE) ** INDEPENDENT_VIEWS
     chances = odds / odds.sum(axis=1, keepdims=True)

@@ -1,10 +1,11 @@
 """What one frame's boxes say about lumps.
 
 A box's edge and the camera's centre span a plane that touches the lump. We take a lump for an
-ellipsoid with its centre at (x, y, z) and half extents a and b along the image's axes. A plane
-that meets the belt at distance d along the unit normal n, and leans by t, touches it if
+ellipsoid whose widest part is centred at (x, y, z), with half extents a and b along the image's
+axes. A plane that meets the belt at distance d along the unit normal n, and leans by t, touches
+it if
 
-    n . (x, y) + t z + (a or b) sqrt(1 + (t FLATNESS)^2) = d
+    n . (x, y) + t z + (a or b) sqrt(1 + (t SHOULDERS)^2) = d
 
 That is linear in (x, y, z, a, b). The lean changes as the lump rides by, which gives z.
 """
@@ -17,7 +18,8 @@ from gangue_sorting.boxes import Boxes
 from gangue_sorting.camera import Camera, outward_normals
 
 X, Y, Z, A, B = range(5)
-FLATNESS = 0.66  # a typical lump's height over its extent in the belt's plane
+WAIST = 0.27  # the usual height of a lump's widest part, over its extent in the belt's plane
+SHOULDERS = 0.9  # how much wider a lump looks from the side: 1 for a ball, 0 for a disc
 _EXTENT_OF_EDGE = np.array([[1.0, 0.0], [0.0, 1.0]] * 2)
 _QUARTERS = np.full(4, 0.25)
 
@@ -50,7 +52,7 @@ def sight(boxes: Boxes, camera: Camera, travel: float) -> Sightings | None:
     equations[..., X] = normals.real
     equations[..., Y] = normals.imag
     equations[..., Z] = lean
-    equations[..., A : B + 1] = np.hypot(1.0, lean * FLATNESS)[..., None] * _EXTENT_OF_EDGE
+    equations[..., A : B + 1] = np.hypot(1.0, lean * SHOULDERS)[..., None] * _EXTENT_OF_EDGE
     equations[..., 5] = ((corners - travel) * turned).real
     halves = ((corners - centres[:, None]) * turned).real @ _EXTENT_OF_EDGE / 2
     return Sightings(
@@ -61,4 +63,4 @@ def sight(boxes: Boxes, camera: Camera, travel: float) -> Sightings | None:
 
 def likely_centre_height(halves: np.ndarray, camera: Camera) -> np.ndarray:
     """From a lump's (n, 2) half extents alone."""
-    return np.minimum((halves[:, 0] + halves[:, 1]) * (FLATNESS / 2), camera.height / 3)
+    return np.minimum((halves[:, 0] + halves[:, 1]) * WAIST, camera.height / 3)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from gangue_sorting.camera import Camera
-from gangue_sorting.sightings import FLATNESS, A, B, Sightings, X, Y, Z, likely_centre_height
+from gangue_sorting.sightings import WAIST, A, B, Sightings, X, Y, Z, likely_centre_height
 
 EDGE_NOISE = 2.0  # px
 GATE_NOISE = 4.5  # an edge may be this many times its noise from where it is expected, plus
@@ -171,7 +171,7 @@ class Tracker:
         self.next_serial += len(boxes)
         # Until parallax tells better, the centre's height follows from the size.
         spread = HEIGHT_SPREAD * likely_centre_height(seen.halves[boxes], self._camera)
-        prior = np.array([0, 0, 1, -FLATNESS / 2, -FLATNESS / 2, 0])
+        prior = np.array([0, 0, 1, -WAIST, -WAIST, 0])
         born["sums"] = np.outer(prior[:5], prior) * ((self._noise / spread) ** 2)[:, None, None]
         rows = len(self.tracks) + np.arange(len(boxes))
         self.tracks = np.concatenate([self.tracks, born])
