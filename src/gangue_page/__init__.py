@@ -1,0 +1,1 @@
+"""The operator's page: a process that only listens to the cell, and shows it in a browser."""
