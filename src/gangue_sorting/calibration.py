@@ -1,15 +1,17 @@
-"""The calibration file: what the camera is, and where it hangs."""
+"""The calibration file: what the camera is, where it hangs, and what was measured with it."""
 
+import math
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 from scipy.spatial.transform import Rotation
 
 from gangue_base.errors import UserError
 from gangue_base.files import read_yaml, write_yaml
 from gangue_base.settings import Settings, load_settings, setting
+from gangue_sorting.settings import SortingSettings
 
 FORMAT_VERSION = 1
 _COEFFICIENT_COUNTS = {"plumb_bob": (0, 4, 5), "rational_polynomial": (8,), "equidistant": (4,)}
@@ -40,25 +42,37 @@ class Intrinsics(Settings):
         return self
 
 
-class CameraPose(Settings):
-    """The optical frame (x right, y down, z forward) in `belt`. Angles are as in URDF."""
+class Pose(Settings):
+    """A frame in `belt`. Angles are as in URDF."""
 
     x: float = setting(0.0, "Along the flow.", unit="m", within=(-100, 100))
     y: float = setting(0.0, "To the left, looking along the flow.", unit="m", within=(-10, 10))
-    z: float = setting(..., "The lens's height above the belt.", unit="m", within=(0.2, 20))
-    roll: float = setting(..., "About x; 3.1416 looks down.", unit="rad", within=(-6.3, 6.3))
+    z: float = setting(0.0, "Above the belt.", unit="m", within=(-20, 20))
+    roll: float = setting(0.0, "About the belt's x.", unit="rad", within=(-6.3, 6.3))
     pitch: float = setting(0.0, "Then about the belt's y.", unit="rad", within=(-6.3, 6.3))
     yaw: float = setting(0.0, "Then about the belt's z.", unit="rad", within=(-6.3, 6.3))
 
     @classmethod
-    def from_matrix(cls, rotation: np.ndarray, position: np.ndarray) -> Self:
-        """`rotation` turns vectors in the optical frame into `belt`."""
+    def from_matrix(cls, rotation: np.ndarray, position: np.ndarray, **others: Any) -> Self:
+        """`rotation` turns vectors in this frame into `belt`."""
         values = [*position, *Rotation.from_matrix(rotation).as_euler("xyz")]
-        return cls(**dict(zip(cls.model_fields, map(float, values), strict=True)))
+        pose = dict(zip(Pose.model_fields, map(float, values), strict=True))
+        return load_settings(cls, pose | others, "The pose")
 
     @property
     def rotation(self) -> Rotation:
         return Rotation.from_euler("xyz", [self.roll, self.pitch, self.yaw])
+
+    @property
+    def position(self) -> np.ndarray:
+        return np.array([self.x, self.y, self.z])
+
+
+class CameraPose(Pose):
+    """The optical frame: x right, y down, z forward."""
+
+    z: float = setting(..., "The lens's height above the belt.", unit="m", within=(0.2, 20))
+    roll: float = setting(..., "About x; 3.1416 looks down.", unit="rad", within=(-6.3, 6.3))
 
     @model_validator(mode="after")
     def _looks_down(self) -> Self:
@@ -70,9 +84,73 @@ class CameraPose(Settings):
         return self
 
 
+class ArmBase(Pose):
+    """The frame in which an arm's controller gives its positions."""
+
+    frame: str = setting(..., "Its name on /tf_static.")
+
+    @field_validator("frame")
+    @classmethod
+    def _suits_tf(cls, frame: str) -> str:
+        if frame.split() != [frame] or frame.startswith("/") or frame == "belt":
+            raise ValueError("a frame's name is one word other than 'belt', with no leading slash")
+        return frame
+
+
+class MeasuredEncoder(Settings):
+    joint: str = setting("belt", "The encoder's joint in belt/joint_states.")
+    scale: float = setting(..., "Belt travel for each unit of it.", unit="m", within=(-10, 10))
+
+    @field_validator("scale")
+    @classmethod
+    def _scale_moves(cls, scale: float) -> float:
+        if scale == 0:
+            raise ValueError("the scale cannot be zero")
+        return scale
+
+
+class BoardSize(Settings):
+    """The printed board, as measured."""
+
+    length: float = setting(..., "Across its 7 squares.", unit="m", within=(0.1, 3))
+    width: float = setting(..., "Across its 5 squares.", unit="m", within=(0.07, 3))
+    thickness: float = setting(..., "From the belt to its face.", unit="m", within=(0, 0.1))
+
+
 class Calibration(Settings):
     intrinsics: Intrinsics
     camera_pose: CameraPose
+    encoder: MeasuredEncoder | None = None
+    stamp_offset: float | None = setting(
+        None, "From an image's stamp to its exposure.", unit="s", within=(-86400, 86400)
+    )
+    arms: dict[str, ArmBase] = setting({}, "The arms' bases, by name.")
+    board: BoardSize | None = None
+
+    @field_validator("arms")
+    @classmethod
+    def _frames_differ(cls, arms: dict[str, ArmBase]) -> dict[str, ArmBase]:
+        if len({base.frame for base in arms.values()}) < len(arms):
+            raise ValueError("two arms have the same frame, and each needs its own")
+        return arms
+
+    def applied_to(self, settings: SortingSettings) -> SortingSettings:
+        """The settings with what was measured. A parameter that says otherwise is refused."""
+        measured = {
+            "encoder": self.encoder.model_dump() if self.encoder else {},
+            "camera": {} if self.stamp_offset is None else {"stamp_offset": self.stamp_offset},
+        }
+        groups = {}
+        for name, values in measured.items():
+            group = getattr(settings, name)
+            for key in sorted(values.keys() & group.model_fields_set):
+                if not _same(given := getattr(group, key), values[key]):
+                    raise UserError(
+                        f"The parameter {name}.{key} is {given}, but the calibration measured "
+                        f"{values[key]}. Remove the parameter, or calibrate again."
+                    )
+            groups[name] = group.model_copy(update=values)
+        return settings.model_copy(update=groups)
 
 
 def load_calibration(path: Path) -> Calibration:
@@ -81,7 +159,7 @@ def load_calibration(path: Path) -> Calibration:
     if version is None:
         raise UserError(
             f"{path} is not a gangue calibration: it has no 'format_version: {FORMAT_VERSION}'. "
-            "docs/calibration.md shows how to write one from a camera's intrinsics."
+            "Make one with 'gangue calibrate belt', whose --lens reads a ROS camera file."
         )
     if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise UserError(
@@ -92,4 +170,11 @@ def load_calibration(path: Path) -> Calibration:
 
 
 def save_calibration(calibration: Calibration, path: Path) -> None:
-    write_yaml(path, {"format_version": FORMAT_VERSION, **calibration.model_dump()})
+    sections = calibration.model_dump(exclude_none=True)
+    write_yaml(path, {"format_version": FORMAT_VERSION, **sections})
+
+
+def _same(given: Any, measured: Any) -> bool:
+    if isinstance(measured, str):
+        return bool(given == measured)
+    return math.isclose(given, measured, rel_tol=1e-5)
