@@ -32,10 +32,9 @@ class Detector:
         self.device = device
         graph, self.info = read_model(self.path)
         self.score_threshold = score_threshold or self.info.score_threshold
-        self._placement: Letterbox | None = None
         try:
             self._runtime = start_runtime(graph, device, threads)
-            self._runtime.input[:] = PAD_VALUE
+            self._place(self.info.input_size)
             self._runtime.run()  # the first run is slow, and shows a graph that cannot run
         except UserError:
             raise
@@ -69,10 +68,9 @@ class Detector:
         """The network's own boxes and scores, valid until the next call, and the frame's place."""
         _check_pixels("bgr", bgr, ((3,),))
         size = bgr.shape[1], bgr.shape[0]
-        if self._placement is None or self._placement.source_size != size:
-            self._placement = Letterbox.fit(size, self.info.input_size)
-            self._runtime.input[:] = PAD_VALUE
-        window, scaled = self._placement.window(self._runtime.input), self._placement.scaled_size
+        if self._placement.source_size != size:
+            self._place(size)
+        window, scaled = self._window, self._placement.scaled_size
         antialias = self.info.preprocessing == "letterbox"
         if self.info.channels == 3:
             resize(bgr, scaled, window, antialias)
@@ -80,6 +78,14 @@ class Detector:
             planes = [resize(bgr, scaled), resize(self._grey_partner(nir, size), scaled)]
             cv2.mixChannels(planes, [window], [0, 0, 1, 1, 2, 2, 3, 3])
         return *self._runtime.run(), self._placement
+
+    def _place(self, size: tuple[int, int]) -> None:
+        """Pads the input for frames of this size, so that each frame writes only itself."""
+        self._placement = Letterbox.fit(size, self.info.input_size, self.info.input_step)
+        width, height = self._placement.input_size
+        canvas = self._runtime.new_input(height, width, self.info.channels)
+        canvas[:] = PAD_VALUE
+        self._window = self._placement.window(canvas)
 
     def _grey_partner(self, nir: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
         if nir is None:

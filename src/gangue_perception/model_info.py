@@ -27,6 +27,8 @@ class ModelInfo(BaseModel):
     channels: Literal[3, 4] = 3
     input_width: int = Field(ge=16, le=8192)
     input_height: int = Field(ge=16, le=8192)
+    # Never stored: only Ultralytics' dynamic exports take smaller inputs, in steps of this size.
+    input_step: int | None = Field(default=None, ge=1, exclude=True)
     preprocessing: Literal["letterbox", "letterbox-bilinear"] = "letterbox"
     score_threshold: float = Field(default=0.35, gt=0, le=1)
     nms_iou: float = Field(default=0.45, gt=0, le=1)

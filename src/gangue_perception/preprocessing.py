@@ -17,13 +17,20 @@ class Letterbox:
     source_size: tuple[int, int]
     scaled_size: tuple[int, int]
     offset: tuple[int, int]
+    input_size: tuple[int, int]
 
     @classmethod
-    def fit(cls, source_size: tuple[int, int], input_size: tuple[int, int]) -> "Letterbox":
+    def fit(
+        cls, source_size: tuple[int, int], input_size: tuple[int, int], step: int | None = None
+    ) -> "Letterbox":
+        """With a `step`, the input shrinks by as many steps as it has only padding in."""
         scale = min(input_size[0] / source_size[0], input_size[1] / source_size[1])
         width, height = (max(1, round(side * scale)) for side in source_size)
+        if step:
+            spare = input_size[0] - width, input_size[1] - height
+            input_size = width + spare[0] % step, height + spare[1] % step
         offset = (input_size[0] - width) // 2, (input_size[1] - height) // 2
-        return cls(source_size, (width, height), offset)
+        return cls(source_size, (width, height), offset, input_size)
 
     def window(self, canvas: np.ndarray) -> np.ndarray:
         """The view of `canvas` that the image covers."""

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from gangue_base.errors import UserError
-from gangue_perception.model_info import INPUT_NAME, shape_of
+from gangue_perception.model_info import INPUT_NAME
 
 DEVICES = {
     "cpu": "OpenVINO on the CPU",
@@ -19,7 +19,8 @@ MAX_DEFAULT_THREADS = 4
 
 
 class Runtime(Protocol):
-    input: np.ndarray  # (height, width, channels) uint8
+    def new_input(self, height: int, width: int, channels: int) -> np.ndarray:
+        """The uint8 array that `run` reads from now on."""
 
     def run(self) -> tuple[np.ndarray, np.ndarray]:
         """Boxes (n, 4) and scores (n, classes), valid until the next call."""
@@ -57,7 +58,13 @@ class _OpenVino:
         core = openvino.Core()
         network = core.read_model(graph.SerializeToString())
         self._request = core.compile_model(network, "CPU", options).create_infer_request()
-        self.input = self._request.get_input_tensor().data[0]
+
+    def new_input(self, height: int, width: int, channels: int) -> np.ndarray:
+        import openvino
+
+        tensor = openvino.Tensor(openvino.Type.u8, [1, height, width, channels])
+        self._request.set_input_tensor(tensor)
+        return tensor.data[0]
 
     def run(self) -> tuple[np.ndarray, np.ndarray]:
         boxes, scores = self._request.infer(share_outputs=True).to_tuple()
@@ -90,8 +97,11 @@ class _OnnxRuntime:
         self._session.disable_fallback()
         if provider not in self._session.get_providers():
             raise no_cuda
-        self.input = np.empty(shape_of(graph.graph.input[0])[1:], np.uint8)
+
+    def new_input(self, height: int, width: int, channels: int) -> np.ndarray:
+        self._input = np.empty((1, height, width, channels), np.uint8)
+        return self._input[0]
 
     def run(self) -> tuple[np.ndarray, np.ndarray]:
-        boxes, scores = self._session.run(None, {INPUT_NAME: self.input[None]})
+        boxes, scores = self._session.run(None, {INPUT_NAME: self._input})
         return boxes[0], scores[0]

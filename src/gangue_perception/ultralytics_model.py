@@ -26,8 +26,11 @@ def adapt(path: Path, model: onnx.ModelProto, properties: dict[str, str]) -> Mod
         names = ast.literal_eval(properties["names"])
         class_names = tuple(str(names[index]) for index in range(len(names)))
         batch, channels, height, width = shape_of(graph.input[0])
+        step = None
         if not (height and width):
             height, width = ast.literal_eval(properties.get("imgsz", "[640, 640]"))
+            if "imgsz" in properties:  # the first YOLOv5 states no size, and always pads in full
+                step = int(properties.get("stride", 32))
         arguments = ast.literal_eval(properties.get("args", "{}"))
         is_selected = properties.get("end2end") == "True" or bool(arguments.get("nms"))
         _, rows, columns = shape_of(graph.output[0])
@@ -38,6 +41,7 @@ def adapt(path: Path, model: onnx.ModelProto, properties: dict[str, str]) -> Mod
             class_names=class_names,
             input_width=width,
             input_height=height,
+            input_step=step,
             preprocessing="letterbox-bilinear",
             # The defaults of the programs that made these files.
             score_threshold=0.25,
@@ -102,7 +106,7 @@ def _wrap(graph: onnx.GraphProto, info: ModelInfo, is_selected: bool, has_object
             add("Mul", columns(4, 1), columns(5, classes), name=scores)
         else:
             columns(4, classes, scores)
-    shape = [1, info.input_height, info.input_width, 3]
+    shape = [1, None, None, 3] if info.input_step else [1, info.input_height, info.input_width, 3]
     ends = {
         "input": [helper.make_tensor_value_info(INPUT_NAME, TensorProto.UINT8, shape)],
         "output": [

@@ -97,7 +97,7 @@ def test_the_gpus_half_precision_graph_gives_the_same_scores_on_the_cpu(model):
     assert TensorProto.FLOAT16 in {tensor.data_type for tensor in half.graph.initializer}
     assert "DequantizeLinear" not in {node.op_type for node in half.graph.node}
     runtime = start_runtime(half, "ort-cpu", 1)
-    runtime.input[:] = (51, 0, 204)
+    runtime.new_input(64, 128, 3)[:] = (51, 0, 204)
     boxes, scores = runtime.run()
     assert np.array_equal(boxes, cell_boxes(128, 64))
     assert scores == pytest.approx(np.tile([0.2, 0.8], (32, 1)), abs=1e-3)
@@ -109,9 +109,11 @@ def ultralytics_export(path, layout, dynamic=False, **properties):
     centres = np.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]])
     nodes = [
         helper.make_node("Conv", ["images", "weights"], ["grid"], strides=[CELL, CELL]),
-        helper.make_node("Reshape", ["grid", "shape"], ["classes"]),
+        helper.make_node("Reshape", ["grid", "shape"], ["rows"]),
+        helper.make_node("Gather", ["rows", "first_cells"], ["classes"], axis=2),
     ]
     constants = {"weights": cell_weights([0, 2], 3), "shape": [1, 2, -1], "cells": centres}
+    constants["first_cells"] = np.arange(32)
     columns, shape = ["cells", "classes"], [1, 6, 32]
     if layout == "v5":
         constants["objectness"] = np.full((1, 1, 32), 0.9, np.float32)
@@ -149,6 +151,15 @@ def test_ultralytics_exports_run_with_their_own_names(tmp_path, layout, score, d
         ("煤", pytest.approx(score), (32, 64, 64, 96))
     ]
     assert not detector.info.simulation_only
+
+
+@pytest.mark.parametrize("device", ["cpu", "ort-cpu"])
+def test_a_dynamic_export_is_padded_only_to_its_stride_as_in_ultralytics(tmp_path, device):
+    """The graph looks at the top 64 rows, which padding to 128x128 would push the lump out of."""
+    path = ultralytics_export(tmp_path / "best.onnx", "v8", True, imgsz="[128, 128]", stride="32")
+    frame = painted((128, 55), ((32, 28, 48, 44), GANGUE_BGR))
+    found = Detector(path, device, score_threshold=0.9).detect(frame)
+    assert found.boxes.tolist() == [[32, 28, 48, 44]]
 
 
 @pytest.mark.parametrize(
