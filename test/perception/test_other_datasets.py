@@ -98,6 +98,23 @@ def test_labelimg_files_as_they_come_and_renamed_classes(tmp_path):
         load_dataset(tmp_path, {"rock": "gangue"})
 
 
+def test_data_yaml_may_name_the_splits_of_any_format(tmp_path):
+    save(tmp_path / "data.yaml", "train: tuesday\nval: monday\nnames: [coal]")
+    for day in ("monday", "tuesday"):
+        save_image(tmp_path / day / f"{day}.jpg")
+        save(tmp_path / f"Annotations/{day}.xml", voc(("coal", 1, 2, 3, 4)))
+    (sample,) = load_dataset(tmp_path).split("val")
+    assert (sample.path.stem, boxes_of(sample)) == ("monday", [("coal", 1, 2, 3, 4)])
+
+
+def test_images_that_a_coco_file_leaves_out_are_reported(tmp_path):
+    for name in ("a.jpg", "b.jpg"):
+        save_image(tmp_path / name)
+    save(tmp_path / "all.json", coco({1: "coal"}, {}))
+    dataset = load_dataset(tmp_path)
+    assert len(dataset.samples) == 1 and "no COCO file lists, left out: 1" in dataset.notes[0]
+
+
 def test_voc_image_sets(tmp_path):
     for stem in "abc":
         save_image(tmp_path / f"JPEGImages/{stem}.jpg")

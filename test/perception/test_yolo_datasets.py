@@ -112,6 +112,33 @@ def test_a_missing_or_empty_split_is_named(tmp_path):
         load_dataset(one_image(tmp_path)).split("test")
 
 
+def test_an_empty_validation_folder_is_not_replaced_by_training_frames(tmp_path):
+    one_image(tmp_path, config="train: images\nval: later\n" + NAMES)
+    (tmp_path / "later").mkdir()
+    with pytest.raises(UserError, match="the split 'val' has no images"):
+        load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize("place", ["labels/img_1.TXT", "txt/IMG_1.txt", "images/IMG_1.txt"])
+def test_labels_are_found_in_other_folders_and_letter_cases(tmp_path, place):
+    save_image(tmp_path / "images/IMG_1.JPG")
+    save(tmp_path / "images/IMG_1.json", {"exposure_us": 800})
+    save(tmp_path / "data.yaml", NAMES)
+    save(tmp_path / place, ROW)
+    assert boxes_of(only_sample(tmp_path)) == [BOX]
+
+
+def test_a_backup_does_not_bring_a_deleted_label_back(tmp_path):
+    save_image(one_image(tmp_path) / "images/b.png")
+    save(tmp_path / "backup/b.txt", ROW)
+    assert [boxes_of(sample) for sample in load_dataset(tmp_path).samples] == [[BOX], []]
+
+
+def test_key_points_are_not_read_as_polygons(tmp_path):
+    with pytest.raises(UserError, match="labels key points"):
+        load_dataset(one_image(tmp_path, "0 .5 .5 .2 .2 .4 .4", config=NAMES + "kpt_shape: [1, 2]"))
+
+
 def test_labelimgs_yolo_folder(tmp_path):
     save_image(tmp_path / "a.jpg")
     save(tmp_path / "a.txt", ROW)

@@ -15,6 +15,10 @@ def read(source: Source, only: Path | None = None) -> list[Entry]:
             document = read_json(path)
             if is_coco(document):
                 entries += _read_file(source, path, document)
+    if not only:
+        listed = {entry.image for entry in entries}
+        unlisted = [image for image in source.images if image not in listed]
+        source.note(unlisted, "Images that no COCO file lists, left out")
     # Roboflow lists a parent category that nothing is labelled with.
     used = {label.class_name for entry in entries for label in entry.labels}
     source.class_names = [name for name in source.class_names if name in used]

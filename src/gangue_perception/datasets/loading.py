@@ -104,33 +104,44 @@ def _recognise(source: Source) -> str:
         if str(stated).lower() not in _READERS:
             raise UserError(f"{source.root}: the format '{stated}' is not {', '.join(_READERS)}.")
         return str(stated).lower()
-    if any(split_named(str(key)) for key in source.config):
-        return "yolo"
-    stems = {image.stem for image in source.images}
+    stems = {image.stem.casefold() for image in source.images}
     found = {
         name
         for name, suffix in (("yolo", ".txt"), ("voc", ".xml"))
-        if any(path.stem in stems for path in source.with_suffix(suffix))
+        if any(path.stem.casefold() in stems for path in source.with_suffix(suffix))
     }
+    # Whoever converts labels for YOLO often leaves the originals beside them.
+    lists_splits = any(split_named(str(key)) for key in source.config)
+    if lists_splits and ("yolo" in found or not stems):
+        return "yolo"
     for path in source.with_suffix(".json"):
-        if "labelme" in found and path.stem in stems:
-            continue
-        document = read_json(path) if path.stem not in stems else {"shapes": []}
-        if coco.is_coco(document):
-            found.add("coco")
-        elif isinstance(document, dict) and "shapes" in document:
-            found.add("labelme")
+        names_an_image = path.stem.casefold() in stems
+        if not (names_an_image and "labelme" in found):
+            found |= _formats_of_json(path, names_an_image)
     if len(found) > 1:
         raise UserError(
             f"{source.root} holds {' and '.join(sorted(found))} labels. Say which to read in its "
             f"data.yaml, as in 'format: {min(found)}'."
         )
-    if not found:
+    if not found and not lists_splits:
         raise UserError(
             f"{source.root} holds no images with YOLO, Labelme, LabelImg or COCO labels. Give the "
             "folder that has both the images and the labels below it."
         )
-    return found.pop()
+    return found.pop() if found else "yolo"
+
+
+def _formats_of_json(path: Path, names_an_image: bool) -> set[str]:
+    """None for other JSON, such as a camera's notes on each frame."""
+    try:
+        document = read_json(path)
+    except UserError:
+        if names_an_image:
+            return {"labelme"}  # whose reader lists it among the broken files
+        raise
+    if coco.is_coco(document):
+        return {"coco"}
+    return {"labelme"} if isinstance(document, dict) and "shapes" in document else set()
 
 
 def _classes(
@@ -161,8 +172,10 @@ def _classes(
 def _assign_splits(source: Source, entries: list[Entry]) -> list[Entry]:
     """In recording order, each image once."""
     if not any(entry.split for entry in entries):
+        listed = dict(yolo.listed_images(source))
         for entry in entries:
-            entry.split = split_of_folder(entry.image, source.root)
+            image = entry.image
+            entry.split = listed.get(image) if listed else split_of_folder(image, source.root)
     is_split = any(entry.split for entry in entries)
     kept: dict[Path, Entry] = {}
     outside = []

@@ -1,6 +1,6 @@
 """YOLO: a text file for each image, with a class index and coordinates from 0 to 1 on each row."""
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from gangue_base.errors import UserError
@@ -13,12 +13,17 @@ OVERSHOOT = 0.1
 
 
 def read(source: Source) -> list[Entry]:
+    if "kpt_shape" in source.config:
+        raise UserError(f"{source.root} labels key points. Export it for object detection.")
     source.class_names = _class_names(source)
-    listed = _listed_images(source) or [(image, None) for image in source.images]
+    listed = listed_images(source) or [(image, None) for image in source.images]
     texts = _LabelFiles()
+    label_files = {image: texts.take(image) for image, _ in listed}
+    if not any(label_files.values()):
+        label_files |= _labels_elsewhere(source)
     entries = []
     for image, split in listed:
-        entry = Entry(image, texts.take(image), normalised=True, split=split)
+        entry = Entry(image, label_files[image], normalised=True, split=split)
         with source.reading(entry.label_file or image):
             if entry.label_file:
                 rows = enumerate(read_lines(entry.label_file), start=1)
@@ -44,8 +49,8 @@ class _LabelFiles:
         for folder in filter(None, (*twins, image.parent, image.parent.with_name("labels"))):
             if folder not in self._folders:
                 texts = folder.glob("[!.]*.[tT][xX][tT]")
-                self._folders[folder] = {path.stem: path for path in texts}
-            if found := self._folders[folder].get(image.stem):
+                self._folders[folder] = {path.stem.casefold(): path for path in texts}
+            if found := self._folders[folder].get(image.stem.casefold()):
                 self._taken.add(found)
                 return found
         return None
@@ -53,6 +58,17 @@ class _LabelFiles:
     def unused(self) -> list[Path]:
         texts = {path for folder in self._folders.values() for path in folder.values()}
         return sorted(path for path in texts - self._taken if path.name not in NAME_FILES)
+
+
+def _labels_elsewhere(source: Source) -> dict[Path, Path]:
+    """The text file of each image, where they are in a folder of another name, such as `txt`."""
+    found: dict[Path, Path] = {}
+    for path in source.with_suffix(".txt"):
+        with source.reading(path):
+            image = source.find_image(path, PureWindowsPath(path.name))
+            if image and found.setdefault(image, path) != path:
+                raise ValueError(f"{found[image]} labels {image} too. Remove one")
+    return found
 
 
 def _parse_row(row: str, place: str, class_names: list[str]) -> Label:
@@ -100,7 +116,7 @@ def _class_names(source: Source) -> list[str]:
     return [str(name).strip() for name in names]
 
 
-def _listed_images(source: Source) -> list[tuple[Path, str | None]]:
+def listed_images(source: Source) -> list[tuple[Path, str | None]]:
     """The images of the splits that data.yaml names."""
     places: dict[Path, str | None] = {}
     for key, value in source.config.items():
@@ -114,7 +130,13 @@ def _listed_images(source: Source) -> list[tuple[Path, str | None]]:
                 source.notes.append(f"The test split, '{name}', does not exist.")
             else:
                 raise UserError(f"data.yaml has '{key}: {name}', which is not in {source.root}.")
-    return [(image, split) for place, split in places.items() for image in _images(source, place)]
+    listed = [(image, split) for place, split in places.items() for image in _images(source, place)]
+    if "val" in places.values() and all(split != "val" for _, split in listed):
+        raise UserError(
+            f"{source.root}: the split 'val' has no images. Add some, or take 'val' out of "
+            "data.yaml to validate on the end of the recording."
+        )
+    return listed
 
 
 def _locate(source: Source, name: Any, *bases: Path) -> Path | None:
