@@ -1,5 +1,7 @@
 """The page node's settings."""
 
+from pydantic import field_validator
+
 from gangue_base.settings import Settings, setting
 
 
@@ -13,3 +15,10 @@ class PageSettings(Settings):
     allowed_hosts: list[str] = setting(
         [], "The names by which browsers may ask for the page, besides localhost and IP addresses."
     )
+
+    @field_validator("host")
+    @classmethod
+    def _host_is_given(cls, host: str) -> str:
+        if not host.strip():  # a socket would take it for every address
+            raise ValueError("give 127.0.0.1 for this machine alone, or 0.0.0.0 for the network")
+        return host
