@@ -34,7 +34,9 @@ def adapt(path: Path, model: onnx.ModelProto, properties: dict[str, str]) -> Mod
         arguments = ast.literal_eval(properties.get("args", "{}"))
         is_selected = properties.get("end2end") == "True" or bool(arguments.get("nms"))
         _, rows, columns = shape_of(graph.output[0])
-        has_objectness = not is_selected and columns == 5 + len(names)
+        # A dynamic export from the first YOLOv5 states neither a task nor its output's shape.
+        is_bare = "task" not in properties and not rows and not columns
+        has_objectness = not is_selected and (is_bare or columns == 5 + len(names))
         info = ModelInfo(
             name=path.stem,
             architecture="ultralytics",

@@ -133,7 +133,7 @@ def ultralytics_export(path, layout, dynamic=False, **properties):
     graph = make_graph(
         nodes,
         [("images", TensorProto.FLOAT, source)],
-        [("output0", TensorProto.FLOAT, [None if dynamic and n == 32 else n for n in shape])],
+        [("output0", TensorProto.FLOAT, [None if dynamic and n in (32, 7) else n for n in shape])],
         constants,
         **{"names": "{0: 'rock', 1: '煤'}", "imgsz": "[64, 128]"} | properties,
     )
