@@ -16,6 +16,18 @@ class Problem(NamedTuple):
     subject: str  # a node, a topic or an arm
     message: str  # the cause and the cure, for people
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.code, self.subject
+
+
+class Section(NamedTuple):
+    """The doctor's verdict on the install, or on one cell."""
+
+    name: str
+    facts: list[str]
+    problems: list[Problem]
+
 
 def reported(status: "CellStatus | None", entries: Iterable["DiagnosticStatus"]) -> list[Problem]:
     """From one cell's heartbeat and its nodes' entries in /diagnostics."""
@@ -39,5 +51,5 @@ def reported(status: "CellStatus | None", entries: Iterable["DiagnosticStatus"])
 
 def in_order(problems: Iterable[Problem]) -> list[Problem]:
     """Errors first, and each problem once, in its latest words."""
-    latest = {(problem.code, problem.subject): problem for problem in problems}
+    latest = {problem.key: problem for problem in problems}
     return sorted(latest.values(), key=lambda problem: problem.severity != ERROR)
