@@ -16,6 +16,7 @@ find_package(std_msgs REQUIRED)
 include(cmake/repair_ros_wheels.cmake)
 
 if(SKBUILD)
+  add_subdirectory(wheel/tf2_msgs)
   add_subdirectory(wheel/vision_msgs)
 endif()
 

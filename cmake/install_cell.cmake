@@ -17,7 +17,7 @@ if(NOT SKBUILD)
   install(PROGRAMS "${PROJECT_BINARY_DIR}/bin/gangue" DESTINATION bin)
 endif()
 
-foreach(node perception sorting simulator player)
+foreach(node perception sorting simulator player page)
   configure_file(cmake/node.in nodes/${node} @ONLY)
   install(PROGRAMS "${PROJECT_BINARY_DIR}/nodes/${node}" DESTINATION lib/${PROJECT_NAME})
 endforeach()

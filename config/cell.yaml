@@ -17,16 +17,18 @@
     # To let a model that has seen only simulation drive the arms, name it here.
     # allowed_simulation_models: [belt]
 
-    encoder:
-      joint: belt  # its name in belt/joint_states
-      scale: 1.0   # metres of belt for each unit of its position
-      # For a belt without an encoder:
-      # source: configured_speed
-      # configured_speed: 0.6
+    # 'gangue calibrate' puts the encoder's joint and scale in the calibration. To set them here:
+    # encoder:
+    #   joint: belt  # its name in belt/joint_states
+    #   scale: 1.0   # metres of belt for each unit of its position
+    # For a belt without an encoder:
+    # encoder:
+    #   source: configured_speed
+    #   configured_speed: 0.6
 
     planning:
       # Raise this to throw away less coal and leave more gangue in.
-      coal_loss_weight: 1.0
+      coal_loss_weight: 3.0
 
     # Each arm gets its picks on arms/NAME/pick. x runs along the flow, and y to its left.
     arms:

@@ -13,6 +13,10 @@ Finding[] warnings  # picking goes on
 float64 belt_travel  # at the header's stamp, in metres
 float64 belt_speed
 
+# The stretch of x that the camera sees. Both are zero without a calibration.
+float64 view_start_x
+float64 view_end_x
+
 ArmSummary[] arms
 
 # Since the sorter started.

@@ -13,16 +13,20 @@ from gangue_sorting import messages, values
 UPSTREAM_HASHES = {
     "Detection2DArray": "214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968",
     "LabelInfo": "3d37df4015cdf660cc851c51897f2acd957e1ca6205ba0a99aebffb9406b0783",
+    "TFMessage": "e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087",
 }
 
 
-@pytest.mark.parametrize("name", UPSTREAM_HASHES)
-def test_vision_msgs_are_upstreams_on_the_wire(name):
+@pytest.mark.parametrize(
+    "name",
+    ["vision_msgs/msg/Detection2DArray", "vision_msgs/msg/LabelInfo", "tf2_msgs/msg/TFMessage"],
+)
+def test_standard_messages_are_upstreams_on_the_wire(name):
     prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(":"), sys.prefix]
-    files = [Path(prefix, f"share/vision_msgs/msg/{name}.json") for prefix in prefixes]
+    files = [Path(prefix, f"share/{name}.json") for prefix in prefixes]
     description = json.loads(next(filter(Path.exists, files)).read_text())
     hashes = {entry["type_name"]: entry["hash_string"] for entry in description["type_hashes"]}
-    assert hashes[f"vision_msgs/msg/{name}"] == f"RIHS01_{UPSTREAM_HASHES[name]}"
+    assert hashes[name] == f"RIHS01_{UPSTREAM_HASHES[Path(name).name]}"
 
 
 def test_a_pick_survives_the_wire():
