@@ -1,1 +1,1 @@
-"""Recordings of a cell's inputs."""
+"""Recordings of a cell: reading, writing, playing and replaying them."""

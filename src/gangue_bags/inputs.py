@@ -6,10 +6,31 @@ from gangue_base.errors import UserError
 from gangue_ros import topics
 
 _RAW, _COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+_DETECTIONS = "vision_msgs/msg/Detection2DArray"
 
 
 def find_inputs(bag: Bag, settings: PlayerSettings) -> dict[str, str]:
-    """Maps each input's topic in the bag to the cell's name for it."""
+    """Maps each input's topic in the bag to the cell's name for it. The camera is first."""
+    cameras = find_cameras(bag, settings)
+    info = topics.camera_info_beside(next(iter(cameras)))
+    return cameras | _in_bag(bag, {info: topics.CAMERA_INFO} | _find_encoder(bag, settings))
+
+
+def find_recorded_detections(bag: Bag, settings: PlayerSettings, topic: str) -> dict[str, str]:
+    """The sorter's inputs, for a replay without the frames."""
+    found = _of_type(bag, _DETECTIONS)
+    detections = _choose(bag, "detections_topic", topic, found, found)
+    if detections is None:
+        raise UserError(f"{bag.path} has no detections. Its topics: {_listed([*bag.types])}.")
+    folder = detections[: detections.rfind("/") + 1]
+    inputs = {detections: topics.DETECTIONS} | {folder + name: name for name in topics.LATCHED}
+    infos = _of_type(bag, "sensor_msgs/msg/CameraInfo")
+    if settings.image_topic or len(infos) != 1:
+        infos = [f"/{topics.camera_info_beside(settings.image_topic or topics.IMAGE).lstrip('/')}"]
+    return _in_bag(bag, inputs | {infos[0]: topics.CAMERA_INFO} | _find_encoder(bag, settings))
+
+
+def find_cameras(bag: Bag, settings: PlayerSettings) -> dict[str, str]:
     images = _of_type(bag, _RAW, _COMPRESSED)
     nir_images = [topic for topic in images if "/nir/" in f"/{topic}"]
     cameras = [
@@ -17,6 +38,7 @@ def find_inputs(bag: Bag, settings: PlayerSettings) -> dict[str, str]:
         for topic in images
         if topic not in nir_images
         and topics.DEBUG_IMAGE not in topic.split("/")
+        and not topic.endswith(f"/{topics.PREVIEW}")
         and topic.strip("/") != settings.nir_topic.strip("/")
     ]
     image = _choose(bag, "image_topic", settings.image_topic, images, cameras)
@@ -25,17 +47,17 @@ def find_inputs(bag: Bag, settings: PlayerSettings) -> dict[str, str]:
     camera = topics.camera_info_beside(image).removesuffix("camera_info")
     beside = [topic for topic in nir_images if topic.startswith(camera)]
     nir = _choose(bag, "nir_topic", settings.nir_topic, images, beside)
+    return _in_bag(bag, {image: topics.IMAGE, nir or "": topics.NIR_IMAGE})
 
+
+def _find_encoder(bag: Bag, settings: PlayerSettings) -> dict[str, str]:
     joints = _of_type(bag, "sensor_msgs/msg/JointState")
     belts = [topic for topic in joints if topic.endswith(topics.ENCODER)]
     encoder = _choose(bag, "encoder_topic", settings.encoder_topic, joints, belts or joints)
+    return {encoder or "": topics.ENCODER}
 
-    inputs = {
-        image: topics.IMAGE,
-        nir: topics.NIR_IMAGE,
-        encoder: topics.ENCODER,
-        topics.camera_info_beside(image): topics.CAMERA_INFO,
-    }
+
+def _in_bag(bag: Bag, inputs: dict[str, str]) -> dict[str, str]:
     return {
         topic: name + (topics.COMPRESSED_SUFFIX if bag.types[topic] == _COMPRESSED else "")
         for topic, name in inputs.items()

@@ -6,8 +6,8 @@ from pathlib import Path
 from rclpy.node import Node
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
-from sensor_msgs import msg as sensor_msgs
 
+from gangue_bags.arrivals import MESSAGE_TYPES
 from gangue_bags.bag import Bag
 from gangue_bags.inputs import find_inputs
 from gangue_bags.settings import PlayerSettings
@@ -27,11 +27,11 @@ class PlayerNode(Node):
         require_namespace(self, topics.REPLAY_NAMESPACE)
         settings = declare_settings(self, PlayerSettings)
         bag = Bag(Path(settings.bag))
+        if bag.damage:
+            self.get_logger().warning(bag.damage)
         inputs = find_inputs(bag, settings)
         self._inputs = {
-            topic: self.create_publisher(
-                getattr(sensor_msgs, bag.types[topic].rpartition("/")[2]), name, 10
-            )
+            topic: self.create_publisher(MESSAGE_TYPES[bag.types[topic]], name, 10)
             for topic, name in inputs.items()
         }
         self._camera = next(iter(self._inputs.values()))

@@ -23,6 +23,8 @@ class Arguments:
     encoder_topic: str = _argument("The encoder's JointState topic, live or in the bag.")
     use_sim_time: str = _argument("Follow /clock, as with 'ros2 bag play --clock'.")
     log_level: str = _argument("debug, info, warn, error or fatal. Default: info.")
+    page: str = _argument("Serve the operator's page.")
+    page_port: str = _argument("Serve the operator's page on this port. Default: 8470.")
     sim: str = _argument("Sort a simulated belt, under /sim.")
     scenario: str = _argument("The simulated belt: a scenario's name or file. Default: nominal.")
     seed: str = _argument("Chooses the simulated lumps, belt and light. Default: 0.")
@@ -31,4 +33,4 @@ class Arguments:
 
 
 MEANINGS: dict[str, str] = {each.name: each.metadata["meaning"] for each in fields(Arguments)}
-SWITCHES = ("use_sim_time", "sim", "share")
+SWITCHES = ("use_sim_time", "page", "sim", "share")

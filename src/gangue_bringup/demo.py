@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import tempfile
 import time
 from collections.abc import Generator, Iterator
@@ -19,6 +20,11 @@ from gangue_bringup.transport import private_domain
 from gangue_ros import topics
 
 _PATIENCE = 60.0
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
 
 
 def demo_scores(arguments: Arguments) -> Generator[dict[str, Any], None, None]:

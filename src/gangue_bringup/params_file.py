@@ -1,13 +1,13 @@
 """Reads a ROS parameter file, and refuses what ROS would ignore in silence."""
 
 import difflib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from gangue_base.errors import UserError
 from gangue_base.files import read_yaml
-from gangue_base.settings import flatten
+from gangue_base.settings import Settings, flatten
 
 _MARKER = "ros__parameters"
 _EVERY_NODE = "**"
@@ -17,7 +17,7 @@ _MAX_ENTRIES = 10_000
 
 
 def read_params_file(
-    path: Path, nodes: Collection[str], namespace: str
+    path: Path, nodes: Mapping[str, type[Settings]], namespace: str
 ) -> dict[str, dict[str, Any]]:
     """The dotted parameters of each of `nodes`. Paths in the file are relative to the file.
 
@@ -37,14 +37,24 @@ def read_params_file(
         if scope and scope != namespace.strip("/"):
             elsewhere.add(f"/{scope}")
             continue
-        for each in nodes if node == _EVERY_NODE else [node]:
-            found[each] |= {key: _anchored(key, value, path) for key, value in values.items()}
+        for key, value in values.items():
+            for each in _owners(key, nodes) if node == _EVERY_NODE else [node]:
+                found[each][key] = _anchored(key, value, path)
     if elsewhere and not any(_scope(name) == namespace.strip("/") != "" for name, _ in sections):
         raise UserError(
             f"{path} has sections for {', '.join(sorted(elsewhere))}, but the cell's namespace is "
             f"/{namespace.strip('/')}. Set the namespace, or start the sections with /**/."
         )
     return found
+
+
+def _owners(key: str, nodes: Mapping[str, type[Settings]]) -> list[str]:
+    """The nodes that know the key. A misspelt one goes to the likeliest, which refuses it."""
+    if key == "use_sim_time":
+        return list(nodes)
+    known = [name for group in nodes.values() for name in group.model_fields]
+    (nearest,) = difflib.get_close_matches(key.partition(".")[0], known, n=1, cutoff=0)
+    return [node for node, group in nodes.items() if nearest in group.model_fields]
 
 
 def _scope(section: str) -> str:

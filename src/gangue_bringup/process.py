@@ -15,7 +15,9 @@ class Process:
     ros_arguments: list[str]
     environment: dict[str, str]
     restart: bool
+    essential: bool
 
     def ends_cell(self, exit_status: int) -> bool:
-        """Otherwise the process is started again."""
-        return not self.restart or exit_status in (EXIT_REFUSED, -signal.SIGINT)
+        if self.restart:
+            return exit_status in (EXIT_REFUSED, -signal.SIGINT)
+        return self.essential

@@ -46,9 +46,10 @@ class Supervisor:
                 continue
             if process.ends_cell(status):
                 return int(status != 0)
-            print(f"{process.executable} ended with {status}. Restarting it.", file=sys.stderr)
-            time.sleep(RESTART_DELAY)
-            self._start(process)
+            if process.restart:
+                print(f"{process.executable} ended with {status}. Restarting it.", file=sys.stderr)
+                time.sleep(RESTART_DELAY)
+                self._start(process)
         return None
 
     def _start(self, process: Process) -> None:

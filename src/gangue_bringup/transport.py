@@ -10,6 +10,7 @@ import rclpy
 
 from gangue_base.errors import UserError
 from gangue_base.files import share_directory
+from gangue_ros.topics import REPLAY_NAMESPACE, SIM_NAMESPACE
 
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _PRIVATE_DOMAINS = range(70, 102)
@@ -33,6 +34,12 @@ def node_environment(*, this_machine_only: bool) -> dict[str, str]:
     if any(os.environ.get(variable) for variable in _PROFILE_VARIABLES):
         return environment
     return environment | _profile("network")
+
+
+def listener_environment(namespace: str) -> dict[str, str]:
+    """For a command that listens to the cell in `namespace`."""
+    is_unreal = f"{namespace}/".startswith((f"{SIM_NAMESPACE}/", f"{REPLAY_NAMESPACE}/"))
+    return node_environment(this_machine_only=is_unreal)
 
 
 @contextmanager

@@ -7,10 +7,9 @@ from typing import Any
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
+from gangue_perception.messages import ImageMessage
 from gangue_ros.inputs import Input
 from gangue_ros.topics import COMPRESSED_SUFFIX
-
-ImageMessage = Image | CompressedImage
 
 _IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
 _DISCOVERY_TIME = 3.0
@@ -35,7 +34,6 @@ class CameraInput:
             node, CompressedImage, raw_topic + COMPRESSED_SUFFIX, self._on_frame, depth=1
         )
         self._input = self._raw
-        self._sequence: int | None = None
         self._deadline = time.monotonic() + _DISCOVERY_TIME
         self.match()
 
@@ -43,7 +41,7 @@ class CameraInput:
         wanted = self._compressed if self._wants_compressed() else self._raw
         if wanted is not self._input:
             self._input.close()
-            self._input, self._sequence = wanted, None
+            self._input = wanted
         self._input.match()
 
     def close(self) -> None:
@@ -77,9 +75,5 @@ class CameraInput:
         return not publishers(self._raw.topic) and publishers(self._compressed.topic) > 0
 
     def _on_frame(self, message: ImageMessage, info: Any) -> None:
-        sequence, skipped = info["publication_sequence_number"], 0
-        if sequence and self._sequence and self._input.publisher_count == 1:
-            skipped = max(sequence - self._sequence - 1, 0)
-        self._sequence = sequence
-        self._callback(message, skipped)
+        self._callback(message, self._input.missed_before(info))
         self._deadline = time.monotonic() + _SILENCE

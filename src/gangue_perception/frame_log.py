@@ -1,5 +1,6 @@
 """Rate, latency and drops of a stream of frames."""
 
+import math
 from collections import Counter, deque
 from statistics import median
 
@@ -8,7 +9,7 @@ SKIPPED = "skipped"
 
 
 class FrameLog:
-    """Times are seconds on a steady clock."""
+    """Times are seconds on a clock that does not go back."""
 
     def __init__(self) -> None:
         self.frames = 0
@@ -21,15 +22,16 @@ class FrameLog:
         self._recent.append((now, latency))
 
     def add_drop(self, now: float, cause: str, message: str, count: int = 1) -> None:
-        self.drops[cause] += count
-        self._last_drop[cause] = now, message
+        if count:
+            self.drops[cause] += count
+            self._last_drop[cause] = now, message
 
-    def recent_drops(self, now: float) -> dict[str, str]:
+    def problems(self, since: float = -math.inf) -> dict[str, str]:
         return {
             cause: message
             for cause, (time, message) in self._last_drop.items()
             # Skipping the odd frame for a newer one is by design.
-            if now - time < WINDOW and cause != SKIPPED
+            if time > since and cause != SKIPPED
         }
 
     def figures(self, now: float) -> dict[str, object]:

@@ -3,19 +3,15 @@
 import numpy as np
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
-from vision_msgs.msg import (
-    Detection2D,
-    Detection2DArray,
-    LabelInfo,
-    ObjectHypothesisWithPose,
-    VisionClass,
-)
+from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 from gangue_perception.decoding import ScaleWatch, decode_compressed, decode_raw
 from gangue_perception.detections import Detections
 
+ImageMessage = Image | CompressedImage
 
-def from_image(frame: Image | CompressedImage, bit_depth: int, watch: ScaleWatch) -> np.ndarray:
+
+def from_image(frame: ImageMessage, bit_depth: int, watch: ScaleWatch) -> np.ndarray:
     if isinstance(frame, CompressedImage):
         return decode_compressed(frame.data, frame.format, bit_depth, watch)
     layout = frame.width, frame.height, frame.step, frame.encoding, bool(frame.is_bigendian)
@@ -42,8 +38,3 @@ class DetectionMessages:
             box.center.position.x, box.center.position.y = (x0 + x1) / 2, (y0 + y1) / 2
             box.size_x, box.size_y = x1 - x0, y1 - y0
         return Detection2DArray(header=header, detections=messages)
-
-
-def to_label_info(class_names: tuple[str, ...], threshold: float, header: Header) -> LabelInfo:
-    classes = [VisionClass(class_id=index, class_name=n) for index, n in enumerate(class_names)]
-    return LabelInfo(header=header, class_map=classes, threshold=float(threshold))

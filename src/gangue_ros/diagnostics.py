@@ -35,11 +35,14 @@ class Diagnostics:
             return
         self._codes, self._published_at = set(problems), moment
         level = DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK
+        values = dict(self._values())
+        values |= {f"error.{code}": message for code, message in errors.items()}
+        values |= {f"warning.{code}": message for code, message in warnings.items()}
         status = DiagnosticStatus(
             level=DiagnosticStatus.ERROR if errors else level,
             name=self._node.get_fully_qualified_name(),
             hardware_id=self._node.get_namespace(),
             message=" ".join(problems.values()) or healthy,
-            values=[KeyValue(key=key, value=str(value)) for key, value in self._values().items()],
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
         )
         self._publisher.publish(DiagnosticArray(header=to_header(now(self._node)), status=[status]))

@@ -28,13 +28,15 @@ class Input:
         depth: int,
         *,
         latched: bool = False,
+        raw: bool = False,
     ) -> None:
         self.topic = topic
         self.publisher_count = 0
         self._node, self._message_type, self._callback = node, message_type, callback
-        self._depth, self._latched = depth, latched
+        self._depth, self._latched, self._raw = depth, latched, raw
         self._subscription: Subscription[Any] | None = None
         self._choice: tuple[bool, bool] | None = None
+        self._sequence: int | None = None
 
     def match(self) -> None:
         offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.topic)]
@@ -57,11 +59,19 @@ class Input:
             self.topic,
             self._callback,
             qos,
+            raw=self._raw,
             # A mismatch lasts only until the next call, so it is not worth a warning.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
         )
 
+    def missed_before(self, info: Any) -> int:
+        """How many messages were lost, or overtaken in the queue, just before this one."""
+        last, self._sequence = self._sequence, info["publication_sequence_number"]
+        if last and self._sequence and self.publisher_count == 1:
+            return max(self._sequence - last - 1, 0)
+        return 0
+
     def close(self) -> None:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
-        self._subscription, self._choice = None, None
+        self._subscription = self._choice = self._sequence = None

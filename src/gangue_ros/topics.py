@@ -1,4 +1,4 @@
-"""The public names. All but the last two are relative, so a namespace or remapping moves them."""
+"""The public names. Most are relative, so that a namespace or a remapping moves them."""
 
 IMAGE = "camera/image_raw"
 NIR_IMAGE = "camera/nir/image_raw"
@@ -9,6 +9,7 @@ DETECTIONS = "detections"
 LABEL_INFO = "label_info"
 DETECTOR_INFO = "detector_info"
 DEBUG_IMAGE = "debug_image"
+PREVIEW = "preview/compressed"
 
 LUMPS = "lumps"
 CELL_STATUS = "cell_status"
@@ -18,7 +19,9 @@ SCORE = "score"
 
 DIAGNOSTICS = "/diagnostics"
 CLOCK = "/clock"
+TF_STATIC = "/tf_static"
 
+LATCHED = (LABEL_INFO, DETECTOR_INFO)
 COMPRESSED_SUFFIX = "/compressed"
 BELT_FRAME = "belt"
 

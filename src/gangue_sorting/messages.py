@@ -150,6 +150,8 @@ def to_cell_status(status: values.CellStatus) -> msg.CellStatus:
         warnings=[msg.Finding(**asdict(warning)) for warning in status.warnings],
         belt_travel=float(status.belt_travel),
         belt_speed=float(status.belt_speed),
+        view_start_x=float(status.view_start_x),
+        view_end_x=float(status.view_end_x),
         arms=[msg.ArmSummary(**asdict(arm)) for arm in status.arms],
         frames=status.frames,
         picks=status.picks,

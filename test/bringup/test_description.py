@@ -6,6 +6,7 @@ from gangue_base.errors import UserError
 from gangue_base.files import share_directory
 from gangue_bringup.arguments import Arguments
 from gangue_bringup.description import describe_cell
+from gangue_bringup.process import EXIT_REFUSED
 
 CELL = share_directory() / "config" / "cell.yaml"
 
@@ -57,7 +58,7 @@ def test_a_real_cells_arguments_cannot_send_unreal_picks_to_its_arms(file_with, 
     nodes = cell(params_file=file, namespace="/north", image_topic="/basler/image", **source)
     for process in nodes.values():
         assert process.namespace == f"{root}/north"
-        assert rules(process, "-r") == {"/clock": "clock"}
+        assert rules(process, "-r") == {"/clock": "clock", "/tf_static": "tf_static"}
         assert any(value.endswith("loopback.xml") for value in process.environment.values())
     assert "ledger.path" not in parameters(nodes["sorting"])
     shared = cell(share="true", **source)["sorting"]
@@ -74,7 +75,7 @@ def test_the_bags_clock_drives_the_cell_but_not_the_player():
 def test_the_simulator_keeps_the_users_planning_but_not_their_hardware(file_with):
     file = file_with(sorting_section("planning.policy: fifo", "encoder: {scale: 0.001}"))
     given = parameters(cell(sim="true", params_file=file)["sorting"])
-    assert (given["planning.policy"], given["encoder.scale"]) == ("fifo", 1.0)
+    assert (given["planning.policy"], given["encoder.scale"]) == ("fifo", 0.1)
 
 
 def test_a_file_as_typed_on_windows_gives_the_right_types_and_paths(file_with, tmp_path):
@@ -102,9 +103,26 @@ def test_arguments_beat_a_namespaces_section_which_beats_the_wildcard(file_with)
     assert (given["threads"], given["bit_depth"], given["device"]) == (2, 12, "cpu")
 
 
+def test_a_section_for_every_node_gives_each_what_it_knows(file_with):
+    file = file_with("/**: {ros__parameters: {threads: 2, use_sim_time: true, encoder.scale: 3}}")
+    given = {name: parameters(node) for name, node in cell(params_file=file, page="true").items()}
+    assert given == {
+        "perception": {"threads": 2, "use_sim_time": True},
+        "sorting": {"encoder.scale": 3.0, "use_sim_time": True},
+        "page": {"use_sim_time": False},
+    }
+
+
+def test_the_page_cannot_end_the_cell():
+    nodes = cell(page_port="9000", sim="true")
+    assert parameters(nodes["page"])["port"] == 9000
+    assert [name for name, node in nodes.items() if not node.ends_cell(EXIT_REFUSED)] == ["page"]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("/**: {ros__parameters: {calibraton: a}}", "nearest valid name is 'calibration'"),
         (sorting_section("encoder: {scael: 2}"), "'encoder.scael'.*nearest valid name is 'scale'"),
         (
             sorting_section("arms: {a: {zone_start_x: 2000, zone_end_x: 3}}"),

@@ -8,12 +8,16 @@ from pathlib import Path
 
 import pytest
 from gangue.msg import CellStatus, PickTarget
-from vision_msgs.msg import Detection2DArray
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
 
-from gangue_base.files import share_directory
+from gangue_bags.saved_picks import SavedPick, compare_picks, load_picks
 from gangue_bringup.process import EXIT_REFUSED
-from support.bags import simulated_inputs, write_bag
+from gangue_sorting.messages import from_pick
+from support.bags import SIMULATED_CELL, simulated_inputs, write_bag
 from support.graph import GANGUE
+
+SLOW_CAMERA = "format_version: 1\ncamera: {rate: 8}\n"
 
 
 def test_the_demo_sorts_a_belt_from_any_folder(tmp_path):
@@ -57,19 +61,40 @@ def test_unreal_inputs_are_refused_in_a_real_namespace(graph, name):
     assert "cannot move a real arm" in node.log
 
 
-def test_a_bag_gives_picks_under_replay_and_ends_the_cell(graph, tmp_path):
-    bag = write_bag(tmp_path / "bag", simulated_inputs(seconds=14))
-    config = share_directory() / "config"
-    calibration = f"calibration: {config / 'sim' / 'calibration.yaml'}"
-    params = tmp_path / "cell.yaml"
-    params.write_text((config / "cell.yaml").read_text().replace('calibration: ""', calibration))
-    frames = graph.listen(Detection2DArray, "/replay/detections")
+def test_a_bag_played_through_the_nodes_gives_the_picks_of_offline_replay(graph, tmp_path):
+    bag = write_bag(tmp_path / "bag", simulated_inputs(seconds=10))
     picks = [graph.listen(PickTarget, f"/replay/arms/{arm}/pick") for arm in ("arm1", "arm2")]
-
-    cell = graph.gangue("run", "--bag", bag, "--params-file", params)
+    cell = graph.gangue("run", "--bag", bag, "--params-file", SIMULATED_CELL)
     graph.until(lambda: cell.process.poll() is not None, patience=120)
     assert cell.wait() == 0
     ordered = [pick for arm in picks for pick in arm if pick.action == PickTarget.ACTION_PICK]
-    assert len({pick.lump_id for pick in ordered}) >= 2
-    last_frame = frames[-1].header.stamp.sec
-    assert all(abs(pick.grasp_time.sec - last_frame) < 20 for pick in ordered)
+    live = {pick.lump_id: SavedPick.of(from_pick(pick, "")) for pick in ordered}
+
+    saved = tmp_path / "picks.json"
+    offline = graph.gangue("replay", bag, "--params-file", SIMULATED_CELL, "--save", saved)
+    assert offline.wait() == 0
+    assert len(load_picks(saved)) >= 2
+    _, lost, moved = compare_picks(load_picks(saved), list(live.values()), tolerance=0.02)
+    assert lost == moved == []
+
+
+def test_a_recording_holds_the_cell_and_cannot_move_an_arm(graph, tmp_path):
+    scenario = tmp_path / "slow-camera.yaml"
+    scenario.write_text(SLOW_CAMERA)
+    picks = graph.listen(PickTarget, "/sim/arms/arm1/pick")
+    recorder = graph.gangue("record", tmp_path / "bag", "--namespace", "/sim")
+    cell = graph.gangue("run", "--sim", "--scenario", scenario)
+    graph.until(lambda: picks)
+    graph.spin(0.5)
+    assert recorder.interrupt() == cell.interrupt() == 0
+
+    with (tmp_path / "bag" / "bag.mcap").open("rb") as file:
+        reader = make_reader(file, validate_crcs=True, decoder_factories=[DecoderFactory()])
+        first = {}
+        for _, channel, _, message in reader.iter_decoded_messages():
+            first.setdefault(channel.topic, message)
+    assert first["/sim/camera/image_raw"].width == 1280
+    assert first["/sim/belt/joint_states"].name == ["belt"]
+    assert first["/replay/sim/label_info"].class_map[1].class_name == "gangue"
+    assert first["/replay/sim/arms/arm1/pick"].pose.position.y == picks[0].pose.position.y
+    assert all(topic.startswith("/replay/") for topic in first if "/arms/" in topic)

@@ -5,10 +5,12 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
+from gangue_base.files import share_directory
 from gangue_sim.cell import SimulatedCell
 from gangue_sim.rendering import Look, Renderer
 from gangue_sim.scenario import load_scenario
 
+SIMULATED_CELL = share_directory() / "config" / "sim" / "cell.yaml"
 START = 1_700_000_000
 STORE = get_typestore(Stores.ROS2_JAZZY)
 
@@ -49,12 +51,14 @@ def simulated_inputs(seconds, seed=3, frame_rate=10):
             yield "/plant/top/image/compressed", jpeg(time, frame)
 
 
-def write_bag(path, records, storage="mcap"):
+def write_bag(path, records, storage="mcap", compression="none"):
     if storage == "ros1":
         writer = rosbag1.Writer(path := path.with_suffix(".bag"))
     else:
         plugin = rosbag2.StoragePlugin[storage.upper()]
         writer = rosbag2.Writer(path, version=9, storage_plugin=plugin)
+        mode = rosbag2.CompressionMode[compression.upper()]
+        writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
     connections = {}
     with writer:
         for topic, content in records:

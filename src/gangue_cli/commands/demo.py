@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gangue_bringup.arguments import MEANINGS, Arguments
+from gangue_cli.cell_options import Device, Model
 from gangue_cli.output import JsonOption, console, print_json
 
 if TYPE_CHECKING:
@@ -19,18 +20,21 @@ def demo(
     seconds: Annotated[float, typer.Option(min=1, help="How long the belt is fed.")] = 60,
     seed: Annotated[int, typer.Option(min=0, help=MEANINGS["seed"])] = 0,
     scenario: Annotated[str, typer.Option(help=MEANINGS["scenario"])] = "",
-    model: Annotated[str, typer.Option(help=MEANINGS["model"])] = "",
-    device: Annotated[str, typer.Option(help=MEANINGS["device"])] = "",
+    model: Model = "",
+    device: Device = "",
     as_json: JsonOption = False,
 ) -> None:
     """Sort a simulated belt over real ROS 2 topics, which stay on this machine."""
     from rich.live import Live
 
-    from gangue_bringup.demo import demo_scores
+    from gangue_bringup.demo import demo_scores, free_port
 
-    arguments = Arguments(sim="true", seed=str(seed), scenario=scenario, model=model, device=device)
+    port = free_port()
+    choices = {"seed": str(seed), "scenario": scenario, "model": model, "device": device}
+    arguments = Arguments(sim="true", page_port=str(port), **choices)
     terminal = console(stderr=True)
     terminal.print(f"Sorting a simulated belt for {seconds:g} s. Ctrl-C stops early.")
+    terminal.print(f"Watch it at http://127.0.0.1:{port}/")
     score = None
     with (
         suppress(KeyboardInterrupt),

@@ -14,6 +14,7 @@ app = typer.Typer()
 _NODES = {
     "perception": ("gangue_perception.node", "PerceptionNode"),
     "sorting": ("gangue_sorting.node", "SortingNode"),
+    "page": ("gangue_page.node", "PageNode"),
     "simulator": ("gangue_sim.node", "SimulatorNode"),
     "player": ("gangue_bags.player", "PlayerNode"),
 }
