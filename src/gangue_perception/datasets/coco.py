@@ -4,7 +4,15 @@ import re
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from gangue_perception.datasets.source import Entry, Label, Source, read_json, stated_size
+from gangue_perception.datasets.source import (
+    Entry,
+    Label,
+    Source,
+    clean_name,
+    coordinates,
+    read_json,
+    stated_size,
+)
 from gangue_perception.datasets.splits import split_named, split_of_folder
 
 
@@ -30,7 +38,7 @@ def is_coco(document: Any) -> bool:
 
 
 def _read_file(source: Source, path: Path, document: dict[str, Any]) -> list[Entry]:
-    names = {str(item["id"]): str(item["name"]).strip() for item in document["categories"]}
+    names = {str(item["id"]): clean_name(item["name"]) for item in document["categories"]}
     source.class_names += names.values()
     in_name = filter(None, map(split_named, re.split(r"[\W_]", path.stem)))
     split = next(in_name, None) or split_of_folder(path, source.root)
@@ -59,7 +67,7 @@ def _parse_annotation(annotation: dict[str, Any], names: dict[str, str], place: 
         raise ValueError(f"{place} has category {category}, which is not listed")
     if annotation.get("iscrowd") not in (None, 0, "0"):
         raise ValueError(f"{place} is a crowd. Box each lump, or set iscrowd to 0 if it is one")
-    box = list(map(float, annotation.get("bbox") or ()))
+    box = coordinates(annotation.get("bbox") or (), place)
     if len(box) != 4 or min(box[2:]) < 0:
         raise ValueError(f"{place} needs a bbox of x, y, width and height, not {box}")
     x, y, width, height = box

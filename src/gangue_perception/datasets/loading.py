@@ -9,7 +9,7 @@ from gangue_base.errors import UserError
 from gangue_base.files import read_yaml
 from gangue_perception.datasets import coco, labelme, voc, yolo
 from gangue_perception.datasets.dataset import Dataset, Sample, class_key
-from gangue_perception.datasets.source import Entry, Source, read_json
+from gangue_perception.datasets.source import Entry, Source, clean_name, read_json
 from gangue_perception.datasets.splits import (
     SPLITS,
     split_by_order,
@@ -37,9 +37,7 @@ def load_dataset(
     format_name = "coco" if coco_file else _recognise(source)
     entries = coco.read(source, coco_file) if coco_file else _READERS[format_name](source)
     class_names, class_ids = _classes(source, entries, rename or {})
-    bit_depth = source.config.get("bit_depth", 16)
-    if bit_depth not in range(8, 17):
-        raise UserError(f"{source.root}: bit_depth is {bit_depth!r}. Give a number from 8 to 16.")
+    bit_depth = _bit_depth(source)
     splits: dict[str, list[Sample]] = {name: [] for name in SPLITS}
     for entry in _assign_splits(source, entries):
         with source.reading(entry.label_file or entry.image):
@@ -144,6 +142,13 @@ def _formats_of_json(path: Path, names_an_image: bool) -> set[str]:
     return {"labelme"} if isinstance(document, dict) and "shapes" in document else set()
 
 
+def _bit_depth(source: Source) -> int:
+    stated = str(source.config.get("bit_depth", 16)).removesuffix(".0")
+    if stated not in map(str, range(8, 17)):
+        raise UserError(f"{source.root}: bit_depth is {stated}. Give a number from 8 to 16.")
+    return int(stated)
+
+
 def _classes(
     source: Source, entries: list[Entry], rename: Mapping[str, str]
 ) -> tuple[tuple[str, ...], dict[str, int]]:
@@ -152,7 +157,7 @@ def _classes(
     if not isinstance(stored, dict):
         raise UserError(f"{source.root}: write the renaming as 'rename: {{rock: gangue}}'.")
     pairs = [*stored.items(), *rename.items()]
-    renames = {class_key(str(old)): "" if new is None else str(new).strip() for old, new in pairs}
+    renames = {class_key(str(old)): clean_name(new) for old, new in pairs}
     used = {label.class_name for entry in entries for label in entry.labels}
     spellings = source.class_names or sorted(
         used, key=lambda name: (class_key(name), name.swapcase())

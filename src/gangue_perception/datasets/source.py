@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,6 +16,7 @@ from gangue_base.errors import UserError
 from gangue_perception.images import is_image, list_files
 
 MAX_LABEL_BYTES = 500_000_000
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 class Label(NamedTuple):
@@ -24,10 +27,12 @@ class Label(NamedTuple):
     @classmethod
     def around(cls, name: Any, xs: Iterable[Any], ys: Iterable[Any], place: str) -> "Label":
         """The box around points, which may be corners in any order, or an outline."""
-        columns, rows = list(map(float, xs)), list(map(float, ys))
-        if name is None or not str(name).strip() or not all(map(math.isfinite, columns + rows)):
-            raise ValueError(f"{place} needs a class name and finite coordinates")
-        return cls(str(name).strip(), (min(columns), min(rows), max(columns), max(rows)), place)
+        columns, rows = coordinates(xs, place), coordinates(ys, place)
+        if not (name := clean_name(name)):
+            raise ValueError(f"{place} needs a class name")
+        if _CONTROL.search(name):
+            raise ValueError(f"{place} has a control character in its class name, {name!r}")
+        return cls(name, (min(columns), min(rows), max(columns), max(rows)), place)
 
 
 @dataclass
@@ -140,6 +145,23 @@ def read_json(path: Path) -> Any:
         return json.loads(read_bytes(path))
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not valid UTF-8 JSON: {error}.") from None
+
+
+def clean_name(name: Any) -> str:
+    """A class name with plain spaces, and with accents as one character, whoever typed it."""
+    return "" if name is None else " ".join(unicodedata.normalize("NFC", str(name)).split())
+
+
+def coordinates(values: Iterable[Any], place: str) -> list[float]:
+    numbers = []
+    for value in values:
+        try:
+            numbers.append(float(value))
+        except (TypeError, ValueError):
+            numbers.append(math.nan)
+        if not math.isfinite(numbers[-1]):
+            raise ValueError(f"{place} has {value!r:.40} where a coordinate belongs")
+    return numbers
 
 
 def stated_size(width: Any, height: Any) -> tuple[int, int] | None:

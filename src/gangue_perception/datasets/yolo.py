@@ -4,7 +4,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from gangue_base.errors import UserError
-from gangue_perception.datasets.source import Entry, Label, Source, read_lines
+from gangue_perception.datasets.source import Entry, Label, Source, clean_name, read_lines
 from gangue_perception.datasets.splits import split_named
 from gangue_perception.images import beside_images, is_image, list_files
 
@@ -113,7 +113,7 @@ def _class_names(source: Source) -> list[str]:
             f"{source.root} doesn't name its classes from 0 on. Put them in order in data.yaml, "
             "as in 'names: [coal, gangue]'."
         )
-    return [str(name).strip() for name in names]
+    return list(map(clean_name, names))
 
 
 def listed_images(source: Source) -> list[tuple[Path, str | None]]:
