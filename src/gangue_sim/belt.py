@@ -42,6 +42,7 @@ class EncoderSettings(Settings):
     slip: float = setting(
         0.0, "Share by which the encoder overstates the belt's travel.", within=(-0.9, 1)
     )
+    slip_start: float = setting(0.0, "When the slip begins.", unit="s", within=(0, 1e7))
     resets: tuple[float, ...] = setting((), "Times at which the counter is zeroed.", unit="s")
 
 
@@ -68,6 +69,7 @@ class Belt:
             for low, high in [(speed, 0), (0, target)] if speed * target < 0 else [(speed, target)]:
                 self._append(abs(high - low) / settings.acceleration, low, high)
         self._starts = [stretch.start for stretch in self._stretches]
+        self._reverses = any(phase.speed_factor < 0 for phase in phases)
 
     def _append(self, seconds: float, speed: float, end_speed: float) -> None:
         if seconds > 0:
@@ -95,8 +97,10 @@ class Belt:
 
     def furthest(self, time: float) -> float:
         """The greatest travel so far."""
-        cycles, index, _ = self._locate(time)
         furthest = self.travel(time)
+        if not self._reverses:
+            return furthest
+        cycles, index, _ = self._locate(time)
         for number, stretch in enumerate(self._stretches):
             last_cycle = cycles if number <= index else cycles - 1
             if last_cycle >= 0:
@@ -124,13 +128,16 @@ class Encoder:
     def __init__(self, settings: EncoderSettings, belt: Belt) -> None:
         self._settings, self._belt = settings, belt
         self._gain = 1 + settings.slip
+        self._gripped = belt.travel(settings.slip_start)  # the travel up to which it is true
 
     def travel(self, time: float) -> float:
         """The belt's travel as the encoder's wheel has it, with no wrap or reset."""
-        return self._gain * self._belt.travel(time)
+        travel = self._belt.travel(time)
+        return travel + self._settings.slip * max(travel - self._gripped, 0)
 
     def time_reaching(self, travel: float, after: float) -> float:
-        return self._belt.time_reaching(travel / self._gain, after)
+        slipped = max(travel - self._gripped, 0)
+        return self._belt.time_reaching(travel - slipped + slipped / self._gain, after)
 
     def reading(self, time: float) -> float:
         zeroed = max((reset for reset in self._settings.resets if reset <= time), default=0.0)

@@ -15,6 +15,7 @@ from gangue_sim.scenario import Scenario
 
 # From the end of the last zone to the head of the belt, where lumps fall off.
 RUN_OUT = 0.3
+ROUNDING = 1e-6
 
 
 @dataclass(slots=True)
@@ -41,6 +42,7 @@ class Burden:
         self._on_belt: deque[Carried] = deque()
         # Lumps that have just fallen off were still the neighbours of those that follow.
         self._fallen: deque[Carried] = deque()
+        self.next_change = -math.inf  # the travel before which no lump comes or goes
 
     def start_feed(self, travel: float) -> None:
         """The first lump comes from just out of the camera's sight."""
@@ -52,7 +54,7 @@ class Burden:
                 belt_width=self._scenario.belt.width,
                 start_x=self._sight[0] - travel,
             )
-            self._next = next(self._feed, None)
+            self._next, self.next_change = next(self._feed, None), -math.inf
 
     def move_to(self, travel: float) -> Iterator[Carried]:
         """Loads lumps at the tail, and yields those that fall off the head."""
@@ -61,6 +63,9 @@ class Burden:
             self._next = next(self._feed)
             yield from self._fall_off(self._sight[0] - self._on_belt[-1].lump.x)
         yield from self._fall_off(travel)
+        arrival = self._sight[0] - self._next.x if self._next else math.inf
+        departure = self._head_x - self._on_belt[0].lump.x if self._on_belt else math.inf
+        self.next_change = min(arrival, departure) - ROUNDING
 
     def _fall_off(self, travel: float) -> Iterator[Carried]:
         while self._on_belt and self._on_belt[0].lump.x + travel > self._head_x:

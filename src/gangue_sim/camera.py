@@ -47,10 +47,14 @@ class Camera:
     def project(self, points: np.ndarray) -> np.ndarray:
         """Pixels (..., 2) of belt-frame points (..., 3). Pixel centres are whole numbers."""
         optical = (points - self.position) @ self.rotation
-        ideal = optical[..., :2] / np.maximum(optical[..., 2:], 1e-3)
-        r2 = ideal[..., :1] ** 2 + ideal[..., 1:] ** 2
-        k1, k2 = self.distortion[:2]
-        return ideal * (self.focal * (1 + r2 * (k1 + r2 * k2))) + self.principal_point
+        depth = np.maximum(optical[..., 2], 1e-3)
+        x, y = optical[..., 0] / depth, optical[..., 1] / depth
+        r2 = x * x + y * y
+        scale = self.focal * (1 + r2 * (self.settings.k1 + r2 * self.settings.k2))
+        pixels = np.empty((*depth.shape, 2))
+        pixels[..., 0] = x * scale + self.principal_point[0]
+        pixels[..., 1] = y * scale + self.principal_point[1]
+        return pixels
 
     def on_belt(self, pixels: np.ndarray) -> np.ndarray:
         """The belt-frame x and y (n, 2) of the belt's surface behind pixels (n, 2)."""

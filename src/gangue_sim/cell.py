@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from gangue_sim.arm import Arm, Order
@@ -12,6 +13,8 @@ from gangue_sim.lumps import Lump
 from gangue_sim.referee import Referee
 from gangue_sim.scenario import Scenario
 from gangue_sorting.values import ArmStatus, PickResult, PickTarget
+
+_DUE = attrgetter("due")
 
 
 class SimulatedCell:
@@ -31,7 +34,7 @@ class SimulatedCell:
             name: Arm(settings, self._belt, self._referee)
             for name, settings in scenario.arms.items()
         }
-        self._heartbeat = (0.0, 0.0)
+        self._heartbeats = {"": (0.0, 0.0)}  # the stamp and travel of each sorter's last
         if feeding:
             self.start_feed()
 
@@ -41,15 +44,16 @@ class SimulatedCell:
     def advance_to(self, time: float) -> None:
         """The result does not depend on the size of the steps. An earlier time is ignored."""
         elapsed = max(time - self._start_time, self._elapsed)
-        while (arm := min(self._arms.values(), key=lambda arm: arm.due)).due <= elapsed:
+        while (arm := min(self._arms.values(), key=_DUE)).due <= elapsed:
             self._run_belt_to(arm.due)
             arm.act(arm.due)
         self._run_belt_to(elapsed)
 
     def _run_belt_to(self, elapsed: float) -> None:
-        self._elapsed = elapsed
-        for carried in self._burden.move_to(self._belt.furthest(elapsed)):
-            self._referee.left_the_belt(carried)
+        self._elapsed, furthest = elapsed, self._belt.furthest(elapsed)
+        if furthest >= self._burden.next_change:
+            for carried in self._burden.move_to(furthest):
+                self._referee.left_the_belt(carried)
 
     @property
     def travel(self) -> float:
@@ -66,22 +70,24 @@ class SimulatedCell:
     @property
     def encoder_velocity(self) -> float:
         encoder = self.scenario.encoder
-        return self.speed * (1 + encoder.slip) / encoder.scale
+        slip = encoder.slip if self._elapsed >= encoder.slip_start else 0.0
+        return self.speed * (1 + slip) / encoder.scale
 
     def lumps_in_view(self) -> list[Lump]:
         """In surface coordinates. Some lie just outside the image."""
         return self._burden.in_view(self.travel)
 
-    def on_heartbeat(self, stamp: float, belt_travel: float) -> None:
-        """The arms read the encoder themselves. This ties the sorter's travel to it."""
-        self._heartbeat = (stamp - self._start_time, belt_travel)
+    def on_heartbeat(self, stamp: float, belt_travel: float, run_id: str = "") -> None:
+        """The arms read the encoder themselves. This ties each sorter's travel to it."""
+        self._heartbeats[""] = self._heartbeats[run_id] = (stamp - self._start_time, belt_travel)
         for arm in self._arms.values():
             arm.on_heartbeat(self._elapsed)
 
     def on_pick(self, pick: PickTarget) -> None:
         has_encoder = not math.isnan(pick.encoder_position)
         encoder = self._encoder if has_encoder else DeadReckoning(pick.belt_speed)
-        stamp, sorter_travel = self._heartbeat
+        run_id = pick.id.rpartition("-")[0]
+        stamp, sorter_travel = self._heartbeats.get(run_id, self._heartbeats[""])
         travel = encoder.travel(stamp) + pick.belt_travel - sorter_travel
         order = Order(pick, pick.commit_time - self._start_time, encoder, travel)
         self._arms[pick.arm].on_order(order, self._elapsed)

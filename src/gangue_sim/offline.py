@@ -10,8 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gangue_sorting.sorter import Sorter
-
 from gangue_base.errors import UserError
 from gangue_sim.boxes import SyntheticDetector
 from gangue_sim.cell import SimulatedCell
@@ -20,6 +18,7 @@ from gangue_sim.lumps import Lump
 from gangue_sim.motion import sustained_rate
 from gangue_sim.scenario import Scenario
 from gangue_sorting.ledger import Ledger, LedgerSettings
+from gangue_sorting.sorter import Sorter
 from gangue_sorting.values import Detection, Frame, LumpOutcome
 
 # A fixed start keeps runs exact, and one as large as a real clock's keeps its rounding.
@@ -46,7 +45,7 @@ class OfflineRun:
         self.now = START_TIME
         self._detector = detector or SyntheticDetector(scenario.detections, self.cell.camera, seed)
         self._on_ended = on_ended
-        self._exposed: deque[Frame] = deque()
+        self.exposed: deque[Frame] = deque()
         self._findings: dict[str, str] = {}
         # The phases differ, as those of separate devices do.
         self._events = heapq.merge(
@@ -75,7 +74,7 @@ class OfflineRun:
         for arm, arm_status in self.cell.arm_statuses():
             self.sorter.on_arm_status(arm, arm_status, self.now)
         status = self.sorter.status(self.now)
-        self.cell.on_heartbeat(status.stamp, status.belt_travel)
+        self.cell.on_heartbeat(status.stamp, status.belt_travel, status.run_id)
         if status.frames:  # before the first frame, every input is still awaited
             for finding in (*status.faults, *status.warnings):
                 self._findings.setdefault(finding.code, finding.message)
@@ -84,10 +83,10 @@ class OfflineRun:
     def expose(self) -> None:
         camera = self.cell.camera
         detections = self._detector(self.cell.lumps_in_view(), self.cell.travel)
-        self._exposed.append(Frame(self.now, detections, (camera.width, camera.height)))
+        self.exposed.append(Frame(self.now, detections, (camera.width, camera.height)))
 
     def deliver_frame(self) -> None:
-        self.sorter.on_frame(self._exposed.popleft(), self.now)
+        self.sorter.on_frame(self.exposed.popleft(), self.now)
         self.step()
 
     def step(self) -> None:

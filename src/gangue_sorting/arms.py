@@ -22,6 +22,7 @@ class Pick:
     target: PickTarget  # as last sent
     direction: int
     grasp: Grasp | None  # as last foreseen; None while the belt does not bring the lump
+    first_commit: float = NEVER  # of all its revisions, since the arm may have missed some
     firm: bool = False  # committed, or so nearly that a change might come too late
     announced: bool = False
     begun: bool = False  # the jaws should have started to close
@@ -48,10 +49,10 @@ class Arm:
         self._at = self.motion.home  # after the picks that have begun
         self._last_begun = ""
         self._status: ArmStatus | None = None
-        self._heard = -math.inf
+        self.heard = -math.inf
 
     def on_status(self, status: ArmStatus, now: float) -> None:
-        self._status, self._heard = status, now
+        self._status, self.heard = status, now
         still_at_it = status.state == ArmState.BUSY and status.pick_id == self._last_begun != ""
         if still_at_it and now > self._at.time + OVERRUN:
             self._at = ArmAt(now + OVERRUN, self._at.x)
@@ -65,7 +66,7 @@ class Arm:
                 f"It has sent nothing on arms/{self.name}/status. Start its controller, or set "
                 f"arms.{self.name}.feedback to false if that gives no feedback."
             )
-        if now - self._heard > self._timeout:
+        if now - self.heard > self._timeout:
             return f"It has stopped sending arms/{self.name}/status. Check its controller and link."
         if self._status.state not in (ArmState.READY, ArmState.BUSY):
             return f"It reports a fault: {self._status.message[:200] or 'no details given'}"
@@ -102,7 +103,7 @@ class Arm:
 
     def restart(self) -> None:
         """The clock has gone back."""
-        self._at, self._heard = ArmAt(-math.inf, self._at.x), -math.inf
+        self._at, self.heard = ArmAt(-math.inf, self._at.x), -math.inf
 
     def _begin(self, pick: Pick, then: ArmAt) -> None:
         pick.begun, self._at, self._last_begun = True, then, pick.target.id

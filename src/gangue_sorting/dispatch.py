@@ -109,6 +109,17 @@ class Dispatcher:
         for pick in list(self.open.values()):
             self.cancel(pick, now, reason)
 
+    def cut_off(self, arm: Arm, now: float) -> None:
+        """The arm may not have had its last cancels, so no other arm gets those lumps."""
+        for picks in self._sent.values():
+            for pick in picks.values():
+                lump, target = pick.lump, pick.target
+                unheard = target.action == Action.CANCEL and target.stamp >= arm.heard - self._lead
+                if pick.arm is arm and unheard and pick.first_commit <= now + self._lead:
+                    lump.setback, lump.first_arm = Reason.ARM_UNAVAILABLE, len(self._arms)
+                    if successor := self.open.get(lump.serial):
+                        self.cancel(successor, now, Reason.ARM_UNAVAILABLE)
+
     def on_result(self, arm: Arm, result: PickResult, belt: Belt) -> Tracked | None:
         """Returns the lump, if it is now off the belt."""
         pick = self._sent.get(self._serials.get(result.id, 0), {}).get(result.id)
@@ -124,13 +135,13 @@ class Dispatcher:
         if result.outcome == PickOutcome.REFUSED:
             arm.give_up(pick, belt.time)
             if pick.target.action == Action.PICK:
-                lump.setback, lump.first_arm = Reason.PICK_REFUSED, self._arms.index(arm) + 1
+                self._hand_on(lump, arm, Reason.PICK_REFUSED)
             return None
         arm.worked_on(pick, belt)
         self._book(pick)
         if result.outcome == PickOutcome.SUCCEEDED:
             return lump
-        lump.setback, lump.first_arm = Reason.PICK_FAILED, self._arms.index(arm) + 1
+        self._hand_on(lump, arm, Reason.PICK_FAILED)
         lump.failed_directions += (pick.direction,)
         lump.grips_due = True
         return None
@@ -166,6 +177,9 @@ class Dispatcher:
             self._book(pick)
         feedback = pick.arm.settings.feedback
         return Outcome.UNCONFIRMED, Reason.NO_RESULT if feedback else Reason.NO_FEEDBACK
+
+    def _hand_on(self, lump: Tracked, arm: Arm, setback: Reason) -> None:
+        lump.setback, lump.first_arm = setback, max(lump.first_arm, self._arms.index(arm) + 1)
 
     @staticmethod
     def _book(pick: Pick) -> None:
@@ -222,4 +236,5 @@ class Dispatcher:
             self._sent.setdefault(lump.serial, {})[target.id] = pick
             self._serials[target.id] = lump.serial
         pick.target, pick.direction, pick.grasp = target, grip.direction, grasp
+        pick.first_commit = min(pick.first_commit, commit_time)
         return pick

@@ -11,15 +11,18 @@ from gangue_sorting.boxes import CLASS_NAMES, COAL_VOTE, GANGUE_VOTE
 from gangue_sorting.camera import Camera
 from gangue_sorting.grip import DIRECTIONS, Footprints, Grip, best_grips
 from gangue_sorting.motion import Job
+from gangue_sorting.scale import LEAST, ScaleCheck
 from gangue_sorting.settings import ArmSettings, SortingSettings
 from gangue_sorting.shape import Shapes, measure
-from gangue_sorting.slip import ScaleCheck
+from gangue_sorting.tracker import Tracker
 from gangue_sorting.values import Reason
 
-VANISHED_AFTER = 20  # frames in a row that should have shown it
+VANISHED_AFTER = 8  # frames in a row that should have shown it
 LEAST_HIT_SHARE = 0.25
 MOST_CONTESTED_SHARE = 0.6
 MOST_SCALE_ERROR = 0.015  # a lump that seems taller than this explains has rolled or slid
+LEAST_RIDE = 2.5  # gates: a box that stays where it is can hold a track for two
+PARALLAX_RIDE = 0.3  # of the camera's height, after which a lump's own height is measured
 NEIGHBOURS = 8
 NEIGHBOUR_RANGE = 0.08  # m beyond a finger, for the margins and the doubt
 GRIPS_AT_ONCE = 8  # and one more for every 25 lumps
@@ -92,12 +95,26 @@ class Inventory:
         self._widest = max((arm.max_opening for arm in arms), default=math.inf)
         self._strongest = max((arm.payload for arm in arms), default=math.inf)
 
-    def survey(self, tracks: np.ndarray, camera: Camera, travel: float) -> list[Tracked]:
+    def survey(self, tracker: Tracker, camera: Camera, travel: float) -> list[Tracked]:
         """Brings the lumps up to date with their tracks. Returns those whose track is gone."""
-        tracks = tracks[tracks["hits"] >= min(2, self._settings.tracking.min_sightings)]
+        least = self._settings.tracking.min_sightings
+        tracks = tracker.tracks[tracker.tracks["hits"] >= min(2, least)]
         shapes = measure(tracks, camera, self._settings)
         self._axis = camera.axis
-        self._update(tracks, shapes, camera.depth_in_view(shapes.centres + travel) < -0.1, travel)
+        hits = tracks["hits"]
+        trusted = (
+            (tracks["whole"] >= least)
+            & (tracks["missed"] < VANISHED_AFTER)
+            & (hits >= LEAST_HIT_SHARE * tracks["chances"])
+            & (tracks["contested"] <= MOST_CONTESTED_SHARE * hits)
+            & (tracks["span"] >= LEAST_RIDE * tracker.gate(shapes.halves))
+        )
+        settled = camera.depth_in_view(shapes.centres + travel) < -0.1
+        measured = trusted & (tracks["span"] >= PARALLAX_RIDE * camera.height)
+        self.scale.glance(shapes.scale_errors[measured & ~settled])
+        for row in self._update(tracks, shapes, trusted, settled, travel):
+            if measured[row]:
+                self.scale.add(shapes.scale_errors[row].copy())
         self._find_grips(tracks, shapes)
         gone = self.lumps.keys() - set(tracks["serial"].tolist())
         return [self.lumps[serial] for serial in sorted(gone)]
@@ -140,17 +157,16 @@ class Inventory:
         return math.remainder(cmath.phase(self._axis * DIRECTIONS[grip.direction] / 1j), math.pi)
 
     def _update(
-        self, tracks: np.ndarray, shapes: Shapes, settled: np.ndarray, travel: float
-    ) -> None:
-        hits, least = tracks["hits"], self._settings.tracking.min_sightings
-
-        trusted = (
-            (tracks["whole"] >= least)
-            & (tracks["missed"] < VANISHED_AFTER)
-            & (hits >= LEAST_HIT_SHARE * tracks["chances"])
-            & (tracks["contested"] <= MOST_CONTESTED_SHARE * hits)
-        )
-        plausible = trusted & (np.abs(shapes.impossible_errors) < MOST_SCALE_ERROR)
+        self,
+        tracks: np.ndarray,
+        shapes: Shapes,
+        trusted: np.ndarray,
+        settled: np.ndarray,
+        travel: float,
+    ) -> list[int]:
+        """Returns the rows of the lumps that have just left the view."""
+        hits, least, left = tracks["hits"], self._settings.tracking.min_sightings, []
+        plausible = trusted & (np.abs(shapes.scale_errors[:, LEAST]) < MOST_SCALE_ERROR)
         evidence = 4 * hits + 2 * plausible + settled
         coal = 1 - shapes.gangue_chances
         gains = shapes.gangue_masses * (shapes.gangue_chances - self._coal_cost * coal)
@@ -174,10 +190,11 @@ class Inventory:
                 lump.centre, lump.halves, lump.height, lump.class_index, lump.confidence,
                 lump.mass, lump.gangue_chance, lump.gangue_mass, lump.gain,
             ) = measured  # fmt: skip
-            if is_settled and not lump.settled and trusted[row]:
-                self.scale.add(shapes.scale_errors.item(row), shapes.impossible_errors.item(row))
+            if is_settled and not lump.settled:
+                left.append(row)
             lump.evidence, lump.settled = mark, is_settled
             self._judge(lump, is_plausible, travel)
+        return left
 
     def _judge(self, lump: Tracked, plausible: bool, travel: float) -> None:
         narrow_side = 2 * min(lump.halves)

@@ -39,6 +39,7 @@ class Line:
     ) -> None:
         self.tally = Tally()
         self._arms, self._senses, self._gate = arms, senses, gate
+        self._configured_speed = settings.encoder.configured_speed
         self._inventory = Inventory(settings, [arm.settings for arm in arms])
         self._planner = Planner(settings.planning, arms)
         lead = settings.planning.commit_lead
@@ -57,6 +58,9 @@ class Line:
         now, dispatcher = belt.time, self._dispatcher
         available = [not arm.trouble(now) for arm in self._arms]
         dispatcher.commit(now, available)
+        for arm, was, still_is in zip(self._arms, self._available, available, strict=True):
+            if was and not still_is:
+                dispatcher.cut_off(arm, now)
         if self._lost_count != self._senses.lost_count:
             self._lost_count = self._senses.lost_count
             self.close_down(now, Reason.TRACK_LOST)
@@ -159,12 +163,13 @@ class Line:
             return
         rival = "second_sorter" in self._gate.faults
         if self._arms and (rival or inventory.inherited_from == math.inf):
-            first_x = self._arms[0].motion.start_x - COMMIT_RANGE * belt.usual_speed
+            speed = belt.usual_speed or self._configured_speed
+            first_x = self._arms[0].motion.start_x - COMMIT_RANGE * speed
             inventory.inherit(first_x - (belt.travel if rival else senses.tracking_since))
         for lump in self._dispatcher.assumed_done(now):
             self._end(lump, now, Reason.NO_FEEDBACK)
         self._drop_ended_tracks()
-        for lump in inventory.survey(tracker.tracks, camera, belt.travel):
+        for lump in inventory.survey(tracker, camera, belt.travel):
             self._end(lump, now, Reason.TRACK_LOST)
         for pick in list(self._dispatcher.open.values()):
             if pick.firm and not pick.begun and pick.lump.obstacle:

@@ -4,8 +4,6 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-import numpy as np
-
 from gangue_sorting.boxes import Boxes, BoxReader
 from gangue_sorting.calibration import Calibration
 from gangue_sorting.camera import Camera
@@ -13,7 +11,7 @@ from gangue_sorting.camera_info import Contradiction, is_calibrated, streamed_in
 from gangue_sorting.gate import Gate, Stream
 from gangue_sorting.settings import SortingSettings
 from gangue_sorting.sightings import sight
-from gangue_sorting.slip import Mismatch, MotionCheck
+from gangue_sorting.slip import FreezeCheck, Mismatch, MotionCheck
 from gangue_sorting.tracker import Tracker
 from gangue_sorting.travel import ConfiguredTravel, Travel
 from gangue_sorting.values import CameraInfo, Frame
@@ -21,6 +19,9 @@ from gangue_sorting.values import CameraInfo, Frame
 FAULT_HOLD = 0.6  # s that a passing fault stands: long enough for the picture to check the encoder
 WARNING_HOLD = 10.0  # s
 WAITING_FRAMES = 16  # for the encoder's next reading
+# Frames from nearly the same viewpoint repeat each other's errors, so a fast camera's are thinned.
+VIEWPOINTS = 45  # along the view
+LONGEST_SKIP = 0.09  # s
 
 
 class Senses:
@@ -40,6 +41,8 @@ class Senses:
         self.frames = self.lost_count = 0
         self.tracking_since: float | None = None  # the travel of the first frame since a loss
         self._dropped_boxes = 0
+        self._freeze = FreezeCheck()
+        self._tracked = (-math.inf, 0.0)  # the last frame's stamp and travel
         self._waiting: deque[tuple[float, Boxes]] = deque(maxlen=WAITING_FRAMES)
         self._frames = Stream(
             "Detections",
@@ -141,13 +144,14 @@ class Senses:
 
     def lose_tracks(self) -> None:
         if self.tracker and self.tracking_since is not None:
-            self.tracker.keep(np.zeros(len(self.tracker.tracks), bool))
+            self.tracker.clear()
             self.tracking_since = None
             self.lost_count += 1
 
     def clock_stepped(self, backward: bool) -> None:
         self._waiting.clear()
         if backward:
+            self._tracked = (-math.inf, 0.0)
             for part in (self._frames, self._readings, self.travel):
                 part.restart()
         if backward or not self._has_encoder:
@@ -210,12 +214,29 @@ class Senses:
     def _track(self, stamp: float, boxes: Boxes, now: float) -> None:
         assert self.camera and self.tracker
         travel = self.travel.at(stamp)
+        view = self.camera.view[1] - self.camera.view[0]
+        gap, moved = stamp - self._tracked[0], abs(travel - self._tracked[1])
+        if self._is_stale(stamp, boxes, travel) or (
+            gap < LONGEST_SKIP and moved < view / VIEWPOINTS
+        ):
+            return
+        self._tracked = (stamp, travel)
+        if max(moved, gap * self.travel.usual_speed) > view / 2:
+            self.lose_tracks()  # too few lumps are still in view to vouch for the encoder
         seen = sight(boxes, self.camera, travel)
         as_expected = False
         if self._motion.mismatch is None:
             if self.tracking_since is None:
                 self.tracking_since = travel
             as_expected = self.tracker.update(seen, travel)
+        if self.tracker.is_displaced:
+            self._faults.set(
+                "lumps_displaced",
+                "The lumps in the picture are not where the belt's travel puts them. Check the "
+                "encoder for slip, the camera's stamps, and that the camera has not been moved.",
+                now + FAULT_HOLD,
+            )
+            self.lose_tracks()
         if seen:
             self._motion.add(stamp, seen, suspicious=not as_expected)
             mismatch = self._motion.mismatch
@@ -230,6 +251,17 @@ class Senses:
                 now + FAULT_HOLD,
             )
             self.lose_tracks()
+
+    def _is_stale(self, stamp: float, boxes: Boxes, travel: float) -> bool:
+        is_stale, message = self._freeze.is_stale(stamp, boxes, travel), ""
+        if self._freeze.is_frozen:
+            message = (
+                "The camera is frozen on one picture: the very same boxes come under new stamps "
+                "while the belt moves. Restart the camera's driver."
+            )
+            self.lose_tracks()
+        self._faults.set("camera_frozen", message)
+        return is_stale
 
     def _explain(self, mismatch: Mismatch) -> str:
         seen, measured = mismatch

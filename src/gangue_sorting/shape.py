@@ -8,6 +8,7 @@ from gangue_sorting.boxes import COAL_VOTE, GANGUE_VOTE
 from gangue_sorting.camera import Camera
 from gangue_sorting.settings import SortingSettings
 from gangue_sorting.sightings import A, X, Y, Z, likely_centre_height
+from gangue_sorting.tracker import HEIGHT_SPREAD
 
 FILL = 0.48  # of its box that a lump fills: an ellipsoid's 0.52, less the facets
 WAIST_SHARE = 0.42  # of its height. A lump comes to rest on a broad side.
@@ -28,9 +29,7 @@ class Shapes:
     gangue_chances: np.ndarray
     masses: np.ndarray  # as the likeliest class
     gangue_masses: np.ndarray
-    # The errors in the belt's travel that would explain the measured height:
-    scale_errors: np.ndarray  # if the lump has the usual shape
-    impossible_errors: np.ndarray  # if it has any shape from flat to as tall as it is long
+    scale_errors: np.ndarray  # (n, 3) what its height says of the belt's travel: see ScaleCheck
 
 
 def measure(tracks: np.ndarray, camera: Camera, settings: SortingSettings) -> Shapes:
@@ -39,10 +38,7 @@ def measure(tracks: np.ndarray, camera: Camera, settings: SortingSettings) -> Sh
     likely, tallest = likely_centre_height(halves, camera), halves.max(axis=1)
     possible = np.minimum(np.maximum(state[:, Z], 0), tallest)
     distance = np.maximum(camera.height - state[:, Z], 0.1 * camera.height)
-    scale_errors, impossible = (
-        (state[:, Z] - likely) / distance,
-        (state[:, Z] - possible) / distance,
-    )
+    excess = np.array([state[:, Z] - likely, HEIGHT_SPREAD * likely, state[:, Z] - possible])
     if settings.tracking.height_correction:
         heights = (MEASURED_SHARE * possible + (1 - MEASURED_SHARE) * likely) / WAIST_SHARE
     else:
@@ -66,6 +62,5 @@ def measure(tracks: np.ndarray, camera: Camera, settings: SortingSettings) -> Sh
             classes == GANGUE_VOTE, gangue_masses, volumes * settings.classes.coal_density
         ),
         gangue_masses=gangue_masses,
-        scale_errors=scale_errors,
-        impossible_errors=impossible,
+        scale_errors=(excess / distance).T,
     )

@@ -1,12 +1,12 @@
 """Whether the belt in the picture moves as far as its measured travel says."""
 
 import math
-import statistics
 from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
+from gangue_sorting.boxes import Boxes
 from gangue_sorting.camera import Camera
 from gangue_sorting.sightings import Sightings, likely_centre_height
 
@@ -16,18 +16,33 @@ MAX_BOXES = 32  # the largest in a frame
 TOLERANCE = 0.07  # of the travel: unknown heights explain this much
 STRIKES = 3  # frames in a row, so that one bad stamp is not a fault
 MOVING = 0.05  # m between the frames
-
-SCALE_LUMPS = 25  # the latest, whose median is judged
-LEAST_SCALE_LUMPS = 5
-SCALE_FAULT = 0.007  # beyond any shape that a lump can have
-SCALE_WARNING = 0.015  # from the usual shape
-SLIP_FAULT = 0.01  # from this belt's own past
-PAST_LUMPS = 2000
+FROZEN_TIME = 0.3  # s of the very same boxes, over
+FROZEN_TRAVEL = 0.02  # m
+STILL = 0.002  # m
 
 
 class Mismatch(NamedTuple):
     seen_speed: float
     measured_speed: float
+
+
+class FreezeCheck:
+    """Finds a camera that sends one picture again and again, even a picture of a single lump."""
+
+    def __init__(self) -> None:
+        self.is_frozen = False
+        self._picture = b""
+        self._first = (0.0, 0.0)  # its stamp and travel
+
+    def is_stale(self, stamp: float, boxes: Boxes, travel: float) -> bool:
+        """Whether these boxes are those of an earlier frame, since which the belt has moved."""
+        picture = boxes.edges.tobytes() + boxes.scores.tobytes()
+        if not picture or picture != self._picture:
+            self._picture, self._first, self.is_frozen = picture, (stamp, travel), False
+            return False
+        moved = abs(travel - self._first[1])
+        self.is_frozen |= moved > FROZEN_TRAVEL and abs(stamp - self._first[0]) > FROZEN_TIME
+        return self.is_frozen or moved > STILL
 
 
 class MotionCheck:
@@ -92,39 +107,3 @@ class MotionCheck:
         heights = likely_centre_height(seen.halves, self._camera)
         largest = np.argsort(-heights)[:MAX_BOXES]
         return self._camera.lift(seen.centres[largest], heights[largest]), seen.halves[largest]
-
-
-class ScaleCheck:
-    """Finds errors of a few percent, which the tracker takes for height.
-
-    If the belt runs 1% further than measured, every lump seems 1% of the camera's height taller.
-    So the scale is wrong if lumps seem to lie below the belt or to be taller than they are long,
-    and the encoder slips if they all seem to change their shape at once.
-    """
-
-    def __init__(self) -> None:
-        self.error = 0.0  # true travel over measured, less 1, if the lumps have the usual shape
-        self.is_wrong = False
-        self._usual: deque[float] = deque(maxlen=SCALE_LUMPS)
-        self._impossible: deque[float] = deque(maxlen=SCALE_LUMPS)
-        self._past = 0.0
-        self._past_count = 0
-
-    @property
-    def is_doubtful(self) -> bool:
-        return len(self._usual) == SCALE_LUMPS and abs(self.error) > SCALE_WARNING
-
-    def add(self, from_usual: float, beyond_possible: float) -> None:
-        """Takes the scale errors that one lump's measured height would mean."""
-        self._usual.append(from_usual)
-        self._impossible.append(beyond_possible)
-        if len(self._usual) < LEAST_SCALE_LUMPS:
-            return
-        self.error = statistics.median(self._usual)
-        slack = 0.7 if self.is_wrong else 1.0  # so that the fault does not flicker
-        impossible = abs(statistics.median(self._impossible)) > SCALE_FAULT * slack
-        changed = abs(self.error - self._past) > SLIP_FAULT * slack
-        self.is_wrong = impossible or (changed and self._past_count >= 2 * SCALE_LUMPS)
-        if not self.is_wrong:
-            self._past_count = min(self._past_count + 1, PAST_LUMPS)
-            self._past += (self.error - self._past) / self._past_count

@@ -132,6 +132,7 @@ class Sorter:
     def status(self, now: float) -> CellStatus:
         belt = self._belt(self._check(now))
         picks, cancels = self._line.pick_counts
+        view = self._senses.camera.view if self._senses.camera else (0.0, 0.0)
         return CellStatus(
             stamp=now,
             run_id=self.run_id,
@@ -140,6 +141,8 @@ class Sorter:
             warnings=self._gate.warnings.all(),
             belt_travel=belt.travel,
             belt_speed=belt.speed,
+            view_start_x=view[0],
+            view_end_x=view[1],
             arms=tuple(_summary(arm, now) for arm in self._arms.values()),
             frames=self._senses.frames,
             picks=picks,
@@ -187,6 +190,7 @@ class Sorter:
 
 
 def _summary(arm: Arm, now: float) -> ArmSummary:
-    trouble, zone = arm.trouble(now), arm.motion
+    trouble, own = arm.trouble(now), arm.settings
+    zone = own.zone_start_x, own.zone_end_x, own.zone_min_y, own.zone_max_y
     open_picks = len(arm.offered) + len(arm.under_way)
-    return ArmSummary(arm.name, not trouble, trouble, zone.start_x, zone.end_x, open_picks)
+    return ArmSummary(arm.name, not trouble, trouble, *zone, open_picks)

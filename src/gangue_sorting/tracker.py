@@ -17,6 +17,7 @@ NEW_VIEW = 0.005  # m of travel. Frames from one viewpoint repeat their errors, 
 YOUNG = 5  # sightings up to which every frame counts, so that lumps on a standing belt are found
 FALSE_AFTER = 6  # missed frames in a row that end a track that was never confirmed
 SAME_LUMP = 0.5  # of the smaller box, shared with the larger
+DISPLACED_AFTER = 2  # frames in a row, so that one bad stamp is not a fault
 
 TRACK = np.dtype(
     [
@@ -29,6 +30,8 @@ TRACK = np.dtype(
         ("chances", np.int64),  # frames in which it should have been seen
         ("missed", np.int64),  # in a row
         ("contested", np.int64),  # frames that boxed it differently: split, or merged
+        ("born", float),  # the travel of its first frame
+        ("span", float),  # the furthest that it has been seen from there
     ]
 )
 
@@ -43,6 +46,12 @@ class Tracker:
         self._min_sightings = min_sightings
         self._noise = EDGE_NOISE * camera.pixel_size
         self._counted_at = math.inf
+        self._strikes = 0
+
+    @property
+    def is_displaced(self) -> bool:
+        """Whether the lumps have all turned up away from their tracks."""
+        return self._strikes >= DISPLACED_AFTER
 
     def update(self, seen: Sightings | None, travel: float) -> bool:
         """Returns whether the frame showed most of the lumps where they were expected."""
@@ -70,6 +79,7 @@ class Tracker:
         absent_count = np.count_nonzero(absent)
         if new_view:
             tracks["chances"] += expected
+        self._count_strikes(expected, unseen, len(strays))
         if absent_count:
             tracks["missed"] += absent
         if seen is not None and len(strays):
@@ -84,6 +94,23 @@ class Tracker:
     def keep(self, wanted: np.ndarray) -> None:
         self.tracks = self.tracks[wanted]
 
+    def clear(self) -> None:
+        self.tracks, self._strikes = self.tracks[:0], 0
+
+    def gate(self, halves: np.ndarray) -> np.ndarray:
+        """How far an edge may be from where it is expected, for (..., 2) half extents."""
+        return GATE_NOISE * self._noise + GATE_SHARE * (halves[..., 0] + halves[..., 1])
+
+    def _count_strikes(self, expected: np.ndarray, unseen: np.ndarray, strays: int) -> None:
+        if not (strays >= 2 or self._strikes):
+            return
+        tracks = self.tracks
+        known = expected & (tracks["hits"] >= YOUNG) & (tracks["missed"] <= DISPLACED_AFTER)
+        count, gone = np.count_nonzero(known), np.count_nonzero(known & unseen)
+        # After a first strike, the strays have started tracks of their own.
+        elsewhere = self._strikes or 2 * strays >= gone
+        self._strikes = self._strikes + 1 if gone >= max(2, 0.75 * count) and elsewhere else 0
+
     def _match(
         self, seen: Sightings, nearby: np.ndarray, apparent: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -97,7 +124,7 @@ class Tracker:
         errors = seen.equations[..., :5] @ states.transpose(0, 2, 1) - seen.equations[..., 5:]
         errors[seen.cut] = 0
         worst = np.abs(errors).max(axis=1)
-        misfit = worst / (GATE_NOISE * self._noise + GATE_SHARE * (states[..., A] + states[..., B]))
+        misfit = worst / self.gate(states[..., A:])
         second = misfit[:, 1] < misfit[:, 0]
         chosen = np.where(second, candidates[:, 1], candidates[:, 0])
         fits = np.minimum(misfit[:, 0], misfit[:, 1]) < 1
@@ -119,6 +146,8 @@ class Tracker:
         tracks["sums"][rows] = sums
         tracks["state"][rows] = np.linalg.solve(sums[..., :5], sums[..., 5:])[..., 0]
         tracks["hits"][rows] += 1
+        ridden = np.abs(seen.travel - tracks["born"][rows])
+        tracks["span"][rows] = np.maximum(tracks["span"][rows], ridden)
         tracks["whole"][rows] += ~cut.any(axis=1)
         tracks["votes"][rows, seen.classes[boxes]] += seen.scores[boxes]
 
@@ -168,6 +197,7 @@ class Tracker:
             boxes = self._without_doubles(seen, boxes)
         born = np.zeros(len(boxes), TRACK)
         born["serial"] = self.next_serial + np.arange(len(boxes))
+        born["born"] = seen.travel
         self.next_serial += len(boxes)
         # Until parallax tells better, the centre's height follows from the size.
         spread = HEIGHT_SPREAD * likely_centre_height(seen.halves[boxes], self._camera)

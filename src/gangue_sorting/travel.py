@@ -45,7 +45,7 @@ class Travel:
         travel = position * self._settings.scale
         if stamps:
             elapsed = stamp - stamps[-1]
-            travel = travels[-1] + self._advance(position - self._position, elapsed)
+            travel = travels[-1] + self._advance(position, elapsed)
         elif abs(travel) > 1e9:  # too far for a float to hold millimetres in the tracker's sums
             travel = 0.0
         stamps.append(stamp)
@@ -87,13 +87,14 @@ class Travel:
         self._travels.clear()
         self.speed = 0.0
 
-    def _advance(self, counted: float, elapsed: float) -> float:
-        settings = self._settings
+    def _advance(self, position: float, elapsed: float) -> float:
+        settings, counted = self._settings, position - self._position
         if settings.wraps:
             counted = math.remainder(counted, settings.wrap_period)
         moved, expected = counted * settings.scale, self.speed * elapsed
         surprise = abs(moved - expected)
-        possible = abs(moved) <= JUMP_DISTANCE + settings.max_speed * elapsed
+        reach = JUMP_DISTANCE + settings.max_speed * elapsed
+        possible = abs(moved) <= reach
         if elapsed > settings.timeout:
             # A reset during the silence looks like any other travel.
             self.breaks += surprise > BRIDGE_ERROR
@@ -104,7 +105,11 @@ class Travel:
             return moved
         self.jumps += 1
         self._jumps_in_a_row += 1
-        self.breaks += self._jumps_in_a_row > 1 or elapsed > 1.5 * BRIDGE_TIME
+        # A reading that stood still may have been stuck, and be catching up.
+        stood = len(self._travels) < 2 or self._travels[-1] == self._travels[-2]
+        zeroed = abs(position * settings.scale) <= reach
+        unsure = self._jumps_in_a_row > 1 or elapsed > 1.5 * BRIDGE_TIME or (stood and not zeroed)
+        self.breaks += unsure
         return expected
 
     def _follow_usual_speed(self, stamp: float) -> None:

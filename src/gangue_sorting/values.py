@@ -10,7 +10,7 @@ from enum import IntEnum, StrEnum
 GANGUE, COAL, UNKNOWN = "gangue", "coal", "unknown"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # a frozen one takes four times as long to make
 class Detection:
     """A box in the source image, whose corner is (0, 0): the first pixel spans 0 to 1."""
 
@@ -202,6 +202,8 @@ class ArmSummary:
     reason: str
     zone_start_x: float
     zone_end_x: float
+    zone_min_y: float
+    zone_max_y: float
     open_picks: int
 
 
@@ -223,6 +225,8 @@ class CellStatus:
     warnings: tuple[Finding, ...]
     belt_travel: float
     belt_speed: float
+    view_start_x: float
+    view_end_x: float
     arms: tuple[ArmSummary, ...]
     frames: int
     picks: int

@@ -1,0 +1,99 @@
+"""Finds errors of a few percent in the belt's travel, which the tracker takes for height.
+
+If the belt runs 1% further than measured, every lump seems taller by 1% of the camera's height.
+So the scale is wrong if lumps seem to lie below the belt or to be taller than they are long, or
+if their heights do not go to zero with their size. The encoder slips if they all seem to change
+their shape at once.
+
+An error here is true travel over measured, less 1.
+"""
+
+import math
+from collections import deque
+
+import numpy as np
+
+LATEST_LUMPS = 25
+LEAST_LUMPS = 3
+FITTED_LUMPS = 300
+PAST_LUMPS = 2000
+SCALE_FAULT = 0.007  # beyond what any shape of lump explains
+SCALE_WARNING = 0.015  # from the usual shape
+SLIP_FAULT = 0.009  # from this belt's own past
+SURE = 5.5  # standard errors
+CLEARED = 0.6  # of a limit, so that the fault does not flicker
+# The columns of a lump's row: the error if it has the usual shape, the spread of that for lumps
+# of its size, and the least error if it has any shape from flat to as tall as it is long.
+USUAL, SPREAD, LEAST = range(3)
+
+
+class ScaleCheck:
+    def __init__(self) -> None:
+        self.error = 0.0  # if the lumps have the usual shape
+        self._crossed: deque[np.ndarray] = deque(maxlen=FITTED_LUMPS)
+        self._past = self._past_weight = 0.0
+        self._past_count = 0
+        self._variety = 1.0  # the variance of this belt's shapes, over the usual one
+        self._wrong = self._slipping = False
+
+    @property
+    def is_wrong(self) -> bool:
+        return self._wrong or self._slipping
+
+    @property
+    def is_doubtful(self) -> bool:
+        return len(self._crossed) >= LATEST_LUMPS and abs(self.error) > SCALE_WARNING
+
+    def add(self, lump: np.ndarray) -> None:
+        """Takes a lump that has crossed the view."""
+        self._crossed.append(lump)
+        crossed = np.array(self._crossed)
+        latest, slack = crossed[-LATEST_LUMPS:], CLEARED if self._wrong else 1.0
+        if len(latest) >= LEAST_LUMPS:
+            self.error, _ = _estimate(latest)
+            self._wrong = (
+                abs(np.median(latest[:, LEAST])) > SCALE_FAULT * slack
+                or self._has_changed(latest, slack)
+                or (abs(self.error) > SLIP_FAULT * slack and _ignores_size(crossed, slack))
+            )
+        if not self.is_wrong:
+            self._remember(lump.item(USUAL), lump.item(SPREAD))
+
+    def glance(self, in_view: np.ndarray) -> None:
+        """Takes the lumps that are on their way across, which show a slip as it begins."""
+        if len(in_view) >= LEAST_LUMPS:
+            self._slipping = self._has_changed(in_view, CLEARED if self._slipping else 1.0)
+            if self._slipping:
+                self.error, _ = _estimate(in_view)
+
+    def _has_changed(self, lumps: np.ndarray, slack: float) -> bool:
+        if self._past_count < LEAST_LUMPS:
+            return False
+        error, variance = _estimate(lumps)
+        variance += 1 / (self._past_weight * self._past_count)
+        doubt = math.sqrt(variance * max(self._variety, 1.0))
+        return abs(error - self._past) > max(SLIP_FAULT, SURE * doubt) * slack
+
+    def _remember(self, error: float, spread: float) -> None:
+        self._past_count = count = min(self._past_count + 1, PAST_LUMPS)
+        self._past_weight += (spread**-2 - self._past_weight) / count
+        self._past += (error - self._past) / (spread**2 * self._past_weight * count)
+        surprise = min(((error - self._past) / spread) ** 2, 9 * self._variety)
+        self._variety += (surprise - self._variety) / (count + LATEST_LUMPS)
+
+
+def _estimate(lumps: np.ndarray) -> tuple[float, float]:
+    """The error and its variance. A lump that lies on another has a limited say."""
+    errors, spreads = lumps[:, USUAL], lumps[:, SPREAD]
+    middle, weights = np.sort(errors)[len(errors) // 2], spreads**-2
+    errors = np.minimum(np.maximum(errors, middle - 2 * spreads), middle + 2 * spreads)
+    return float(errors @ weights / weights.sum()), float(1 / weights.sum())
+
+
+def _ignores_size(lumps: np.ndarray, slack: float) -> bool:
+    """An odd shape mimics an error that grows with a lump's size, and a true one does not."""
+    errors, spreads = lumps[:, USUAL], lumps[:, SPREAD]
+    if len(lumps) < LATEST_LUMPS // 2 or spreads.std() < 0.1 * spreads.mean():
+        return False
+    (_, at_zero), covariance = np.polyfit(spreads, errors, 1, w=1 / spreads, cov=True)
+    return abs(at_zero) > max(SCALE_FAULT, 3 * math.sqrt(covariance[1, 1])) * slack
