@@ -61,7 +61,9 @@ def resize(
 ) -> np.ndarray:
     """Bilinear, written straight into `out` if that is given."""
     if antialias and image.shape[1] >= _ALIASING_REDUCTION * size[0]:
-        image = cv2.resize(image, (2 * size[0], 2 * size[1]))
+        # One of the two steps is an exact halving, which OpenCV does several times as fast.
+        half = image.shape[1] // 2, max(1, image.shape[0] // 2)
+        image = cv2.resize(image, min(half, (2 * size[0], 2 * size[1])))
     return cv2.resize(image, size, dst=out)
 
 

@@ -105,6 +105,12 @@ assert not {{"torch", "onnxruntime", "matplotlib"}} & set(sys.modules)
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
 
 
+@pytest.mark.parametrize("width", [192, 250, 384])
+def test_a_large_frames_grain_is_averaged_and_not_sampled(width):
+    grain = np.random.default_rng(0).integers(0, 256, (width, width, 3), np.uint8)
+    assert letterbox(grain, (64, 64))[0].std() < 0.52 * grain.std()
+
+
 @given(sizes)
 def test_a_letterbox_holds_the_whole_image_and_maps_back(size):
     canvas, placement = letterbox(np.full((size[1], size[0], 3), 7, np.uint8), (96, 64))
