@@ -108,7 +108,7 @@ class SimulatorNode(Node):
 
     def _on_cell_status(self, status: CellStatus) -> None:
         moment = self._advance()
-        self._cell.on_heartbeat(to_seconds(status.header.stamp), status.belt_travel)
+        self._cell.on_heartbeat(to_seconds(status.header.stamp), status.belt_travel, status.run_id)
         ready = status.state == CellStatus.STATE_PICKING and any(a.available for a in status.arms)
         if ready and self._fed_since is None:
             self._fed_since = moment

@@ -12,12 +12,11 @@ from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 
 from gangue_bags.saved_picks import SavedPick, compare_picks, load_picks
+from gangue_base.files import read_yaml, share_directory, write_yaml
 from gangue_bringup.process import EXIT_REFUSED
 from gangue_sorting.messages import from_pick
 from support.bags import SIMULATED_CELL, simulated_inputs, write_bag
 from support.graph import GANGUE
-
-SLOW_CAMERA = "format_version: 1\ncamera: {rate: 8}\n"
 
 
 def test_the_demo_sorts_a_belt_from_any_folder(tmp_path):
@@ -80,7 +79,8 @@ def test_a_bag_played_through_the_nodes_gives_the_picks_of_offline_replay(graph,
 
 def test_a_recording_holds_the_cell_and_cannot_move_an_arm(graph, tmp_path):
     scenario = tmp_path / "slow-camera.yaml"
-    scenario.write_text(SLOW_CAMERA)
+    nominal = read_yaml(share_directory() / "config" / "scenarios" / "nominal.yaml")
+    write_yaml(scenario, nominal | {"camera": {"rate": 5}})
     picks = graph.listen(PickTarget, "/sim/arms/arm1/pick")
     recorder = graph.gangue("record", tmp_path / "bag", "--namespace", "/sim")
     cell = graph.gangue("run", "--sim", "--scenario", scenario)

@@ -12,7 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 GANGUE = [sys.executable, "-P", "-m", "gangue_cli"]
-PATIENCE = 60
+PATIENCE = 40
 
 
 class Running:
@@ -20,7 +20,7 @@ class Running:
         self._log_path = log_path
         with log_path.open("wb") as log:
             self.process = subprocess.Popen(
-                list(map(str, command)), stdout=log, stderr=log, start_new_session=True
+                list(map(str, command)), stdout=log, stderr=log, process_group=0
             )
 
     @property
@@ -64,9 +64,10 @@ class Graph:
     def gangue(self, *arguments):
         return self.start(*GANGUE, *arguments)
 
-    def node(self, name, **parameters):
+    def node(self, name, params_file=None, **parameters):
         options = [word for key, value in parameters.items() for word in ("-p", f"{key}:={value}")]
-        return self.gangue("node", name, "--ros-args", *options)
+        file = ["--params-file", params_file] if params_file else []
+        return self.gangue("node", name, "--ros-args", *file, *options)
 
     def listen(self, message_type, topic, qos=100):
         received = []
