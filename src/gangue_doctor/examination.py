@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from gangue_doctor.cell import Cell
 from gangue_doctor.frames import IMAGES, frame_problems
 from gangue_doctor.graph import Graph
+from gangue_doctor.picks import pick_problems
 from gangue_doctor.problems import ERROR, WARNING, Problem, Section, in_order, reported
 from gangue_doctor.timing import can_be_timed, timing_problems
 from gangue_doctor.wiring import wiring_problems
@@ -13,9 +14,8 @@ from gangue_ros import topics
 from gangue_sorting.values import CellState
 
 
-def examine(graph: Graph, cells: list[Cell], namespace: str | None) -> list[Section]:
-    """`namespace` chooses one of the cells."""
-    wanted = None if namespace is None else f"/{namespace.strip('/')}"
+def examine(graph: Graph, cells: list[Cell], wanted: str | None) -> list[Section]:
+    """`wanted` is the absolute namespace of one cell, or None for all."""
     sections = [
         Section(cell.namespace, _facts(cell), in_order(_problems(cell, graph)))
         for cell in cells
@@ -31,6 +31,8 @@ def _problems(cell: Cell, graph: Graph) -> Iterator[Problem]:
     yield from own
     yield from frame_problems(cell, graph)
     yield from timing_problems(cell)
+    if cell.statuses:
+        yield from pick_problems(cell.statuses[-1])
     refused = any(problem.code == "simulation_model" for problem in own)
     untried = cell.detector if cell.detector and cell.detector.simulation_only else None
     if untried and not refused and not cell.is_under(topics.SIM_NAMESPACE):

@@ -15,7 +15,7 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
 
 from gangue_base.settings import load_settings, nest
-from gangue_bringup.transport import node_environment
+from gangue_bringup.transport import listener_environment
 from gangue_doctor.cell import Cell
 from gangue_doctor.graph import Endpoint, Graph
 from gangue_ros import topics
@@ -27,9 +27,9 @@ _REPLY_TIME = 3.0
 _SETTING_GROUPS = ["arms", "camera", "planning", "tracking"]
 
 
-def listen(seconds: float) -> tuple[Graph, list[Cell]]:
+def listen(namespace: str, seconds: float) -> tuple[Graph, list[Cell]]:
     """For `seconds`, counted again from each node that turns up during the first `seconds`."""
-    os.environ.update(node_environment(this_machine_only=False))
+    os.environ.update(listener_environment(namespace))
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     listener = _Listener()
     try:

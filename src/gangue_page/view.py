@@ -34,7 +34,8 @@ _SOURCES = {topics.SIM_NAMESPACE: "Simulated belt", topics.REPLAY_NAMESPACE: "Re
 
 def cell(namespace: str) -> dict[str, str]:
     root = "/".join(namespace.split("/")[:2])
-    return {"name": namespace.removeprefix("/"), "source": _SOURCES.get(root, "")}
+    name = namespace.removeprefix(root) if root in _SOURCES else namespace
+    return {"name": name.strip("/"), "source": _SOURCES.get(root, "")}
 
 
 def status(message: CellStatus) -> dict[str, Any]:
@@ -75,6 +76,7 @@ def lumps(message: LumpArray) -> list[dict[str, Any]]:
             "length": lump.size.x,
             "width": lump.size.y,
             "arm": lump.arm,
+            "planned": bool(lump.arm) or lump.reason == "planned",
             "committed": lump.committed,
             "obstacle": REASONS.get(lump.reason, "") if lump.class_name == GANGUE else "",
         }

@@ -1,5 +1,6 @@
 """`gangue doctor`: what is wrong with the install and the live cells, and the cure."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -23,6 +24,7 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Say what is wrong with the install and the running cell, and how to cure it."""
+    os.nice(5)  # the imports alone would cost a busy cell some frames
     if broken := import_problems():
         sections = [Section("install", [], broken)]
     elif install_only:
@@ -32,10 +34,11 @@ def doctor(
         from gangue_doctor.listening import listen
 
         console(stderr=True).print(f"Listening for {seconds:g} s...")
-        graph, cells = listen(seconds)
+        wanted = None if namespace is None else f"/{namespace.strip('/')}"
+        graph, cells = listen(wanted or "/", seconds)
         # A running cell has loaded its model, and needs the processor.
         install = examine_install(try_model=not any(cell.perception for cell in cells))
-        sections = [install, *examine(graph, cells, namespace)]
+        sections = [install, *examine(graph, cells, wanted)]
 
     healthy = all(each.severity != ERROR for section in sections for each in section.problems)
     if as_json:

@@ -4,6 +4,8 @@ const FRAME_MS = 50; // the browser may share its processor with the cell
 const COAST = 0.6; // s for which lumps are carried on at the belt's speed, without news
 const MARGIN = 0.3; // m shown before the camera and after the last arm
 
+const ringRadius = ({ rem, scale }, lump) => (scale * lump.length) / 2 + 0.3 * rem;
+
 export class Belt {
   #canvas;
   #pen;
@@ -49,7 +51,9 @@ export class Belt {
     }
     const placed = lumps.map((lump) => ({ ...lump, x: map.x(lump.x + shift), y: map.y(lump.y) }));
     for (const lump of placed) this.#drawLump(map, lump);
-    for (const lump of placed) if (lump.arm || lump.obstacle) this.#drawPlan(map, lump);
+    const marked = placed.filter((lump) => lump.planned || lump.obstacle);
+    for (const lump of marked) this.#drawRing(map, lump);
+    this.#drawNotes(map, marked);
     return age < COAST && status.speed !== 0 && lumps.length > 0;
   }
 
@@ -73,9 +77,13 @@ export class Belt {
     return this.#style.getPropertyValue(`--${name}`);
   }
 
+  #setFont(size) {
+    this.#pen.font = `600 ${size}px ${this.#style.fontFamily}`;
+  }
+
   #label(text, x, y, size, colour) {
     const pen = this.#pen;
-    pen.font = `600 ${size}px ${this.#style.fontFamily}`;
+    this.#setFont(size);
     Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });
     Object.assign(pen, { lineWidth: size / 4, strokeStyle: this.#colour("panel") });
     pen.fillStyle = this.#colour(colour);
@@ -120,18 +128,33 @@ export class Belt {
     pen.globalAlpha = 1;
   }
 
-  #drawPlan({ rem, scale }, { x, y, length, arm, committed, obstacle }) {
-    const pen = this.#pen;
-    const colour = arm ? "good" : "bad";
-    const radius = (scale * length) / 2 + 0.3 * rem;
+  #drawRing(map, lump) {
+    const [pen, { rem }] = [this.#pen, map];
     pen.beginPath();
-    pen.arc(x, y, radius, 0, 2 * Math.PI);
-    pen.strokeStyle = this.#colour(colour);
-    pen.lineWidth = (committed ? 0.25 : 0.13) * rem;
-    pen.setLineDash(arm && !committed ? [0.35 * rem, 0.25 * rem] : []);
+    pen.arc(lump.x, lump.y, ringRadius(map, lump), 0, 2 * Math.PI);
+    pen.strokeStyle = this.#colour(lump.planned ? "good" : "bad");
+    pen.lineWidth = (lump.committed ? 0.25 : 0.13) * rem;
+    pen.setLineDash(lump.planned && !lump.committed ? [0.35 * rem, 0.25 * rem] : []);
     pen.stroke();
     pen.setLineDash([]);
-    const inward = y < this.#canvas.height / 2 ? 1 : -1;
-    this.#label(arm || obstacle, x, y + inward * (radius + 0.7 * rem), 0.9 * rem, colour);
+  }
+
+  // Each lump's arm, or why it has none. Where two notes would overlap, an arm's name wins.
+  #drawNotes(map, lumps) {
+    const size = 0.9 * map.rem;
+    const drawn = [];
+    this.#setFont(size);
+    for (const lump of lumps.sort((one, other) => other.planned - one.planned)) {
+      const text = lump.arm || lump.obstacle;
+      const half = this.#pen.measureText(text).width / 2;
+      const inward = lump.y < this.#canvas.height / 2 ? 1 : -1;
+      const x = Math.min(lump.x, this.#canvas.width - half);
+      const y = lump.y + inward * (ringRadius(map, lump) + 0.8 * size);
+      const overlaps = (note) => Math.abs(note.x - x) < note.half + half && Math.abs(note.y - y) < size;
+      if (text && !drawn.some(overlaps)) {
+        this.#label(text, x, y, size, lump.planned ? "good" : "bad");
+        drawn.push({ x, y, half });
+      }
+    }
   }
 }

@@ -66,7 +66,7 @@ function showTotals({ totals: { removed, unconfirmed, missed, coal }, misses, sp
   write("speed", Math.abs(speed) < 0.005 ? "standing" : `${speed.toFixed(2)} m/s`);
   fill("misses", misses, (miss) => {
     const item = element("miss").content.firstElementChild.cloneNode(true);
-    const [reason, bar, mass] = item.children;
+    const [reason, mass, bar] = item.children;
     item.title = lumps(miss.lumps);
     reason.textContent = miss.reason;
     bar.firstChild.style.width = `${(100 * miss.tonnes) / misses[0].tonnes}%`;
@@ -79,9 +79,8 @@ function showProblems(problems, known) {
   fill("problems", problems, ({ severity, message }) =>
     Object.assign(document.createElement("li"), { className: severity, textContent: message }),
   );
-  write("problem-count", problems.length > 1 ? `${problems.length} in all` : "");
-  write("no-problems", known ? "None" : "Not known");
-  element("no-problems").hidden = problems.length > 0;
+  write("problem-count", `${problems.length || (known ? "None" : "Not known")}`);
+  element("faults").classList.toggle("clear", known && problems.length === 0);
 }
 
 function showPicture(trouble) {

@@ -1,0 +1,1 @@
+from nodes.conftest import graph, private_environment  # noqa: F401
