@@ -88,7 +88,7 @@ def _write(sight: Sight, image: Path, threshold: float) -> None:
     write_image(image, bgr)
     if nir:
         write_image(image.parent / NIR_FOLDER / image.name, nir[0][..., 0])
-    shapes = [
+    shapes: list[dict[str, object]] = [
         {
             "label": name,
             "points": [[round(x0, 1), round(y0, 1)], [round(x1, 1), round(y1, 1)]],

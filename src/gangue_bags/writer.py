@@ -92,8 +92,6 @@ def _typestore() -> Typestore:
     prefixes = [*filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(":")), sys.prefix]
     for package in ("gangue", "vision_msgs"):
         folder = next(filter(Path.is_dir, (Path(p, "share", package, "msg") for p in prefixes)))
-        definitions = {}
         for file in folder.glob("*.msg"):
-            definitions |= get_types_from_msg(file.read_text(), f"{package}/msg/{file.stem}")
-        store.register(definitions)
+            store.register(get_types_from_msg(file.read_text(), f"{package}/msg/{file.stem}"))
     return store

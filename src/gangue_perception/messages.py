@@ -1,5 +1,7 @@
 """Between ROS messages and the detector's arrays."""
 
+from typing import TypeAlias
+
 import numpy as np
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
@@ -8,7 +10,7 @@ from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithP
 from gangue_perception.decoding import ScaleWatch, decode_compressed, decode_raw
 from gangue_perception.detections import Detections
 
-ImageMessage = Image | CompressedImage
+ImageMessage: TypeAlias = Image | CompressedImage
 
 
 def from_image(frame: ImageMessage, bit_depth: int, watch: ScaleWatch) -> np.ndarray:

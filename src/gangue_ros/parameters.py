@@ -21,7 +21,7 @@ def declare_settings(node: Node, group: type[SettingsT]) -> SettingsT:
     The node needs `automatically_declare_parameters_from_overrides`. Without it, ROS drops a
     misspelt parameter in silence.
     """
-    given = {
+    given: dict[str, object] = {
         # ROS cannot tell the type of an empty list, and gives no value for it.
         name: [] if parameter.value is None else parameter.value
         for name, parameter in node.get_parameters_by_prefix("").items()

@@ -3,10 +3,12 @@
 import secrets
 import time
 from functools import partial
+from typing import Any
 
 from gangue.msg import CellStatus, LumpArray
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from std_srvs.srv import SetBool
 from visualization_msgs.msg import MarkerArray
 
@@ -38,7 +40,7 @@ class SortingNode(Node):
         self._ledger = Ledger(settings.ledger, self.get_namespace(), run_id, list(settings.arms))
         self._ticks = 0
 
-        self._orders = {
+        self._orders: dict[str, Publisher[Any]] = {
             topic: self.create_publisher(message_type, topic, PICK_QUEUE)
             for topic, message_type in self._wiring.outputs.items()
         }
