@@ -20,3 +20,8 @@ def test_a_ros_install_gets_every_library_that_pip_does():
     for requirement in set(PROJECT["dependencies"]) - from_pip:
         name = requirement.split(">=")[0]
         assert name.startswith("ros-") or f"python3-{rosdep_names.get(name, name)}" in from_rosdep
+
+
+def test_a_ros_install_can_train_with_the_libraries_that_pip_would_take():
+    _, *lines = (ROOT / "requirements-train.txt").read_text().splitlines()
+    assert lines == PROJECT["optional-dependencies"]["train"]
