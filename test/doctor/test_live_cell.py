@@ -109,10 +109,11 @@ def test_a_sound_cell_passes_until_its_sensors_fail(graph, tmp_path, start_sorte
     assert doctor(graph) == {}
 
     hardware.encoder.cancel()
-    hardware.clock_error = 37.0
+    hardware.clock_error, hardware.burst = 37.0, 20
     found = doctor(graph)
     assert found["encoder", "sorting"].startswith("error: No encoder readings")
     assert "set camera.stamp_offset to -3" in found["camera", "sorting"]
+    assert "this computer cannot keep up" in found["lost_frames", "/camera/image_raw"]
     assert "missing_topic" not in {code for code, _ in found}
 
 
@@ -166,8 +167,11 @@ def test_a_belt_too_fast_for_its_camera_and_arms(graph, tmp_path, start_sorter):
     assert found["simulation_model", "perception"].startswith("warning")
 
 
-def test_three_cells_with_absent_inactive_and_silent_nodes_and_failing_picks(graph, tmp_path):
+def test_several_cells_that_each_lack_something(graph, tmp_path):
     start_perception(graph, tmp_path, autostart=False)
+    options = ["-r", "__ns:=/east", "-p", f"model:={tmp_path}/model.onnx", "-p", "device:=ort-cpu"]
+    graph.gangue("node", "perception", "--ros-args", *options)
+    graph.probe.create_publisher(Image, "/east/camera/image_raw", qos_profile_sensor_data)
     context = graph.probe.context
     hung = rclpy.create_node("sorting", namespace="north", context=context)
     hung.create_publisher(CellStatus, "cell_status", 1)
@@ -179,11 +183,14 @@ def test_three_cells_with_absent_inactive_and_silent_nodes_and_failing_picks(gra
     status = CellStatus(state=CellStatus.STATE_PICKING, outcomes=outcomes)
     clumsy.create_timer(0.1, lambda: statuses.publish(status))
     graph.until(lambda: graph.diagnosis("/perception")["message"])
+    graph.until(lambda: "No frames" in graph.diagnosis("/east/perception")["message"])
 
     found = doctor(graph)
     hung.destroy_node()
     assert sorted(found) == [
+        ("/east/camera/image_raw", "perception"),
         ("inactive", "perception"),
+        ("lost_frames", "/east/camera/image_raw"),
         ("missing_node", "sorting"),
         ("pick_failed", "arms"),
         ("silent_node", "sorting"),
