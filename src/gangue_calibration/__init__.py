@@ -1,1 +1,1 @@
-"""From pictures of a printed board to the calibration file. Only `live` knows ROS."""
+"""From pictures of a printed board to the calibration file. The fits know no ROS."""

@@ -1,5 +1,6 @@
 """An arm's base: the camera sees the board, the belt carries it to the arm, the arm touches it."""
 
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -75,7 +76,8 @@ def fit_arm(
             f"The touches are {ratio:.3g} times as far apart as the board's marks. Give them in "
             "metres or in millimetres, and touch the board that was measured."
         )
-    rotation = Rotation.align_vectors(true, touched * unit)[0]
+    with warnings.catch_warnings(action="ignore"):  # of touches that the next lines refuse
+        rotation = Rotation.align_vectors(true, touched * unit)[0]
     error = float(np.linalg.norm(rotation.apply(touched * unit) - true, axis=1).max())
     if error > tolerance:
         raise UserError(

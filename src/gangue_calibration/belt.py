@@ -1,6 +1,6 @@
 """From a recording of the riding board to a calibration, and whether to trust it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from gangue_base.errors import UserError
 from gangue_calibration import timing
 from gangue_calibration.encoder import Encoder
 from gangue_calibration.lens_file import sensor_intrinsics
-from gangue_calibration.pose import fit_pose, track
+from gangue_calibration.pose import fit_pose, lens_error, track
 from gangue_calibration.recording import Recording
 from gangue_calibration.rides import Ride, find_rides, on_belt, place, spaced
 from gangue_sorting.calibration import BoardSize, Calibration, Intrinsics, MeasuredEncoder
@@ -28,10 +28,11 @@ class BeltFit:
     rides: int
     pixels: np.ndarray  # of the corners that were fitted
     errors: np.ndarray  # m, of each
-    travel: timing.Timing | None = None
-    speed: float | None = None  # of a belt with no encoder
+    lens_error: float  # m
+    travel: timing.Timing | None
+    speed: float | None  # of a belt with no encoder
+    notes: list[str]
     refusal: str = ""
-    notes: list[str] = field(default_factory=list)
 
     @property
     def error(self) -> float:
@@ -49,18 +50,46 @@ def fit_belt(
     recording.require_board()
     lens, notes = streamed_lens(recording, lens)
     rides, flow = find_rides(place(recording.sightings, lens, size), size)
-    pose = fit_pose(rides, flow, size, camera_y)
-    samples = [spaced(ride) for ride in rides]
+    samples, travel_limit = [spaced(ride) for ride in rides], TRAVEL_LENIENCY * tolerance
+    pose = fit_pose(samples, flow, size, camera_y)
+
+    def places() -> list[np.ndarray]:
+        return [track(ride, pose, size).places for ride in rides]
+
+    travel = speed = None
+    if (chosen := recording.choose_joint(joint)) is None:
+        notes.append("There are no encoder readings, so scale and delay were not measured.")
+        speed = _steady_speed(_stamps(rides), places(), travel_limit)
+    else:
+        encoder = Encoder(recording.readings[chosen])
+        rough = encoder.rough_offset(recording.sightings)
+        travel = timing.fit_timing(_stamps(rides), places(), encoder, rough)
+        if travel.error <= 2 * travel_limit:
+            # Even steps along the belt show the camera's tilt better than the pictures alone.
+            steps = timing.travel_errors(_stamps(samples), encoder, travel.offset)
+            pose = fit_pose(samples, flow, size, camera_y, steps)
+            travel = timing.fit_timing(_stamps(rides), places(), encoder, rough)
+        notes += _notes_on_travel(travel, encoder)
+
     fit = BeltFit(
         Calibration(intrinsics=lens, camera_pose=pose, board=size),
         len(rides),
         np.concatenate([each.sighting.corners.pixels for ride in samples for each in ride]),
-        np.abs(np.concatenate([track(ride, pose, size).errors for ride in samples])),
-        notes=notes,
+        np.concatenate([track(ride, pose, size).errors for ride in samples]),
+        lens_error(samples, pose, size),
+        travel,
+        speed,
+        notes,
     )
     fit.refusal = _too_little_seen(fit) or _too_far_off(fit, tolerance)
-    if not fit.refusal:
-        _add_travel(fit, rides, size, recording, joint, TRAVEL_LENIENCY * tolerance)
+    if travel and chosen is not None:
+        fit.refusal = fit.refusal or _doubtful_travel(travel, travel_limit)
+        if not fit.refusal:
+            measured = {
+                "encoder": MeasuredEncoder(joint=chosen, scale=float(f"{travel.scale:.6g}")),
+                "stamp_offset": round(travel.offset, 4) if travel.shows_offset else None,
+            }
+            fit.calibration = fit.calibration.model_copy(update=measured)
     return fit
 
 
@@ -107,67 +136,61 @@ def _too_little_seen(fit: BeltFit) -> str:
 
 
 def _too_far_off(fit: BeltFit, tolerance: float) -> str:
-    if fit.error <= tolerance:
-        return ""
-    return (
-        f"The board's corners are {fit.error * 1000:.1f} mm off, and the limit is "
-        f"{tolerance * 1000:g} mm. If the errors grow towards the picture's edges, calibrate the "
-        "lens again. If they follow one ride, the board slid or rocked. Otherwise check "
-        "--board-mm, that the board and the belt are flat, and that the camera does not shake."
-    )
+    limit = f"and the limit is {tolerance * 1000:g} mm"
+    if fit.lens_error > max(tolerance, fit.error):
+        return (
+            f"The lens's distortion is wrong by up to {fit.lens_error * 1000:.1f} mm on the belt, "
+            f"{limit}. Run 'gangue calibrate lens' with the focus as it is now, and give its file "
+            "with --lens. If that does not help, the belt or the board is not flat."
+        )
+    if fit.error > tolerance:
+        return (
+            f"The board's corners are {fit.error * 1000:.1f} mm off, {limit}. If the errors follow "
+            "one ride, the board slid or rocked. Otherwise check --board-mm and the lens, that the "
+            "board and the belt are flat, and that the camera does not shake."
+        )
+    return ""
 
 
-def _add_travel(
-    fit: BeltFit, rides: list[Ride], size: BoardSize, recording: Recording, joint: str, limit: float
-) -> None:
-    stamps = [np.array([each.sighting.stamp for each in ride]) for ride in rides]
-    places = [track(ride, fit.calibration.camera_pose, size).places for ride in rides]
-    if (chosen := recording.choose_joint(joint)) is None:
-        fit.notes.append("There are no encoder readings, so scale and delay were not measured.")
-        fit.speed = _steady_speed(stamps, places, limit)
-        return
-    encoder = Encoder(recording.readings[chosen])
-    rough = encoder.rough_offset(recording.sightings)
-    fit.travel = travel = timing.fit_timing(stamps, places, encoder, rough)
+def _doubtful_travel(travel: timing.Timing, limit: float) -> str:
     if travel.error > limit or travel.scale_uncertainty > timing.MAX_SCALE_UNCERTAINTY:
-        fit.refusal = (
+        return (
             f"The board is {travel.error * 1000:.1f} mm from where the encoder has it (the limit "
             f"is {limit * 1000:g} mm), and the scale is uncertain by "
             f"{travel.scale_uncertainty:.2%} (the limit is {timing.MAX_SCALE_UNCERTAINTY:.1%}). "
             "Check that neither the encoder's wheel nor the board slips, and that the drivers' "
             "stamps do not jitter. More and slower rides help."
         )
-        return
-    if not abs(travel.scale) <= 10 or not abs(travel.offset or 0) <= 86400:
-        fit.refusal = (
+    if abs(travel.scale) > 10 or abs(travel.offset) > 86400:
+        return (
             "One unit of the encoder is over 10 m, or the camera's clock is over a day from the "
             "encoder's. Put that right in the driver."
         )
-        return
-    measured = {
-        "encoder": MeasuredEncoder(joint=chosen, scale=float(f"{travel.scale:.6g}")),
-        "stamp_offset": None if travel.offset is None else round(travel.offset, 4),
-    }
-    fit.calibration = fit.calibration.model_copy(update=measured)
-    if travel.offset is None:
-        fit.notes.append(_why_no_delay(travel))
+    return ""
+
+
+def _notes_on_travel(travel: timing.Timing, encoder: Encoder) -> list[str]:
+    notes = []
+    if not travel.shows_offset:
+        cause = (
+            f"it is uncertain by {travel.offset_uncertainty * 1000:.1f} ms"
+            if travel.speed_change >= timing.MIN_SPEED_CHANGE
+            else "it does not show at a steady speed"
+        )
+        notes.append(
+            f"The camera's delay was not measured, since {cause}. To measure it, stop and restart "
+            "the belt while the board is in the middle of the picture, in one ride or more."
+        )
     if len(encoder.jumps):
-        fit.notes.append(
+        notes.append(
             f"The encoder's counter jumped by about {np.median(np.abs(encoder.jumps)):.6g}. If it "
             "wraps, set encoder.wraps and encoder.wrap_period."
         )
+    return notes
 
 
-def _why_no_delay(travel: timing.Timing) -> str:
-    cause = (
-        f"it is uncertain by {travel.offset_uncertainty * 1000:.1f} ms"
-        if travel.speed_change >= timing.MIN_SPEED_CHANGE
-        else "it does not show at a steady speed"
-    )
-    return (
-        f"The camera's delay was not measured, since {cause}. To measure it, stop and restart the "
-        "belt while the board is in the middle of the picture, in one ride or more."
-    )
+def _stamps(rides: list[Ride]) -> list[np.ndarray]:
+    return [np.array([each.sighting.stamp for each in ride]) for ride in rides]
 
 
 def _steady_speed(stamps: list[np.ndarray], places: list[np.ndarray], limit: float) -> float | None:

@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 
 from gangue_base.errors import UserError
-from gangue_base.settings import load_settings
 from gangue_sorting.calibration import BoardSize
 
 COLUMNS, ROWS = 7, 5  # OpenCV's releases disagree on the pattern of a board with even rows
@@ -19,6 +18,17 @@ CELLS = 8  # along a square. A marker takes 6 of them.
 # In squares from the top left. No turn or flip maps them onto each other, so a wrong order shows.
 MARKS = {"A": (0, 0), "B": (COLUMNS, 0), "C": (COLUMNS, ROWS), "D": (0, ROWS - 1)}
 MAX_STRETCH = 0.02  # by which a printer may scale one side more than the other
+# Width and height of the paper, and the side of a square, in millimetres.
+PAPERS = {
+    "A4": (297, 210, 37),
+    "A3": (420, 297, 54),
+    "A2": (594, 420, 76),
+    "A1": (841, 594, 108),
+    "A0": (1189, 841, 152),
+    "Letter": (279.4, 215.9, 35),
+    "Tabloid": (431.8, 279.4, 50),
+}
+_MEASURE = "Measure from A to B and from B to C, without the margin."
 
 
 def charuco() -> Any:
@@ -44,17 +54,22 @@ def parse_size(millimetres: str) -> BoardSize:
             f"--board-mm is '{millimetres}'. Give the pattern's measured length and width and the "
             "board's thickness, in millimetres, as in 385x275x3."
         )
-    *pattern_sides, thickness = (float(side.replace(",", ".")) / 1000 for side in sides.groups())
+    *pattern_sides, thickness = (float(side.replace(",", ".")) for side in sides.groups())
     width, length = sorted(pattern_sides)
-    size = load_settings(
-        BoardSize, {"length": length, "width": width, "thickness": thickness}, "--board-mm"
-    )
+    if not (100 <= length <= 3000 and width >= 70 and thickness <= 100):
+        raise UserError(
+            f"--board-mm is '{millimetres}'. The pattern is 100 to 3000 long and the board up to "
+            "100 thick, in millimetres."
+        )
+    # A sheet has nearly the pattern's proportions, and would put everything a tenth out.
+    if any(abs(length - long) + abs(width - short) < 2 for long, short, _ in PAPERS.values()):
+        raise UserError(f"{length:g} by {width:g} mm is the size of the paper. {_MEASURE}")
     if abs(length / COLUMNS / (width / ROWS) - 1) > MAX_STRETCH:
         raise UserError(
-            f"A pattern {length * 1000:g} mm long is {length * 1000 * ROWS / COLUMNS:.0f} mm wide, "
-            f"not {width * 1000:g}. Measure from A to B and from B to C, without the margin."
+            f"A pattern {length:g} mm long is {length * ROWS / COLUMNS:.0f} mm wide, "
+            f"not {width:g}. {_MEASURE}"
         )
-    return size
+    return BoardSize(length=length / 1000, width=width / 1000, thickness=thickness / 1000)
 
 
 def corner_points(size: BoardSize, ids: np.ndarray) -> np.ndarray:

@@ -15,9 +15,11 @@ from rclpy.validate_topic_name import validate_topic_name
 from sensor_msgs.msg import CameraInfo, JointState
 
 from gangue_base.errors import UserError
-from gangue_bringup.transport import node_environment
+from gangue_bringup.transport import listener_environment
+from gangue_calibration.messages import add_message
 from gangue_calibration.recording import Recording
-from gangue_perception.camera_input import CameraInput, ImageMessage
+from gangue_perception.camera_input import CameraInput
+from gangue_perception.messages import ImageMessage
 from gangue_ros import topics
 from gangue_ros.inputs import MATCH_PERIOD, Input
 from gangue_ros.running import every
@@ -40,7 +42,7 @@ def listen(
             validate_topic_name(topic)
         except InvalidTopicNameException:
             raise UserError(f"'{topic}' is not a topic's name.") from None
-    os.environ.update(node_environment(this_machine_only=False))
+    os.environ.update(listener_environment(f"/{image_topic.lstrip('/')}"))
     interrupts: list[int] = []
     handler = signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
@@ -74,8 +76,8 @@ class _Listener(Node):
         self.camera = CameraInput(self, image, "auto", self._on_image)
         beside = topics.camera_info_beside(image)
         self._inputs = [
-            Input(self, JointState, encoder, self._on_joints, _QUEUE),
-            Input(self, CameraInfo, beside, self._on_camera_info, 1, latched=True),
+            Input(self, JointState, encoder, self._add, _QUEUE),
+            Input(self, CameraInfo, beside, self._add, 1, latched=True),
         ]
         self._match()
         every(self, MATCH_PERIOD, self._match)
@@ -89,10 +91,7 @@ class _Listener(Node):
         self.has_frames = True
         if self.search.done():
             self.search.result()  # raises what the last search raised
-            self.search = self._searcher.submit(self._recording.add_image, image, time.time())
+            self.search = self._searcher.submit(add_message, self._recording, image, time.time())
 
-    def _on_joints(self, joints: JointState) -> None:
-        self._recording.add_joints(joints, time.time())
-
-    def _on_camera_info(self, info: CameraInfo) -> None:
-        self._recording.add_camera_info(info, time.time())
+    def _add(self, message: JointState | CameraInfo) -> None:
+        add_message(self._recording, message, time.time())

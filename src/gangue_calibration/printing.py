@@ -9,18 +9,8 @@ from matplotlib.path import Path as Outline
 
 from gangue_base.errors import UserError
 from gangue_base.files import replacing
-from gangue_calibration.board import CELLS, COLUMNS, MARKS, ROWS, pattern
+from gangue_calibration.board import CELLS, COLUMNS, MARKS, PAPERS, ROWS, pattern
 
-# Width and height of the paper, and the side of a square, in millimetres.
-PAPERS = {
-    "A4": (297, 210, 37),
-    "A3": (420, 297, 54),
-    "A2": (594, 420, 76),
-    "A1": (841, 594, 108),
-    "A0": (1189, 841, 152),
-    "Letter": (279.4, 215.9, 35),
-    "Tabloid": (431.8, 279.4, 50),
-}
 _INCH = 25.4
 
 

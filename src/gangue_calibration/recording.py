@@ -3,14 +3,13 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from gangue_base.errors import UserError
 from gangue_calibration.corners import Corners, Finder, find_charuco
-from gangue_perception.decoding import BadFrame, ScaleWatch, decode_compressed, decode_raw
+from gangue_perception.decoding import ScaleWatch
 from gangue_sorting.values import CameraInfo
 
 
@@ -28,8 +27,6 @@ class Reading(NamedTuple):
 
 @dataclass
 class Recording:
-    """Messages may be rclpy's or rosbags', which have the same fields."""
-
     find: Finder = find_charuco
     bit_depth: int = 16
     frames: int = 0
@@ -52,36 +49,6 @@ class Recording:
         if corners := self.find(grey):
             self.picture = grey
             self.sightings.append(Sighting(corners, stamp, arrival))
-
-    def add_image(self, image: Any, arrival: float) -> None:
-        try:
-            if hasattr(image, "format"):
-                bgr = decode_compressed(image.data, image.format, self.bit_depth, self.watch)
-            else:
-                layout = image.width, image.height, image.step, image.encoding, image.is_bigendian
-                bgr = decode_raw(image.data, *layout, self.bit_depth, self.watch)
-        except BadFrame as error:
-            self.dropped[str(error)] += 1
-        else:
-            self.add_picture(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), _stamp(image), arrival)
-
-    def add_joints(self, joints: Any, arrival: float) -> None:
-        for name, position in zip(joints.name, joints.position, strict=False):
-            if math.isfinite(position):
-                reading = Reading(float(position), _stamp(joints), arrival)
-                self.readings.setdefault(name, []).append(reading)
-
-    def add_camera_info(self, info: Any, arrival: float) -> None:
-        roi = info.roi
-        self.camera_info = CameraInfo(
-            info.width,
-            info.height,
-            tuple(map(float, info.k)),
-            tuple(map(float, info.d)),
-            info.distortion_model,
-            (info.binning_x, info.binning_y),
-            (roi.x_offset, roi.y_offset, roi.width, roi.height),
-        )
 
     def require_board(self) -> None:
         if self.sightings:
@@ -106,7 +73,3 @@ class Recording:
                 "--encoder-topic."
             )
         return joint
-
-
-def _stamp(message: Any) -> float:
-    return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)

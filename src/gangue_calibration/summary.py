@@ -15,6 +15,7 @@ def belt_figures(fit: BeltFit) -> dict[str, Any]:
         "camera_pose": calibration.camera_pose.model_dump(),
         "rides": fit.rides,
         "error_mm_p95": fit.error * 1000,
+        "lens_error_mm": fit.lens_error * 1000,
         "travel_error_mm_p95": travel and travel.error * 1000,
         "encoder_scale": calibration.encoder and calibration.encoder.scale,
         "encoder_scale_uncertainty": travel and travel.scale_uncertainty,
@@ -30,13 +31,14 @@ def describe_belt(fit: BeltFit) -> str:
     lines = [
         f"The lens is {pose.z:.3f} m above the belt, and {tilt:.1f} degrees from straight down.",
         f"In {fit.rides} rides, 95% of the board's corners fit to {fit.error * 1000:.2f} mm.",
+        f"The lens's distortion suits them to {fit.lens_error * 1000:.2f} mm.",
     ]
     if travel:
         lines.append(
             f"One unit of the encoder is {travel.scale:.6g} m, and it places the board to "
             f"{travel.error * 1000:.2f} mm."
         )
-    if travel and travel.offset is not None:
+    if travel and travel.shows_offset:
         lines.append(
             f"Images are stamped {abs(travel.offset) * 1000:.1f} ms "
             f"{'after' if travel.offset < 0 else 'before'} their exposure, give or take "

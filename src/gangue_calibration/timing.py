@@ -4,7 +4,7 @@ In each ride, place = start + scale * encoder(stamp + offset). At a steady speed
 offset is the same as a change of the start, so only a change of speed shows the offset.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,10 +26,15 @@ class Timing(NamedTuple):
 
     scale: float
     scale_uncertainty: float  # as a share
-    offset: float | None  # None if the motion does not show it
+    offset: float  # the best fit, which means nothing unless `shows_offset`
     offset_uncertainty: float
     speed_change: float
     error: float  # m: the 95th percentile of the board's distance from where the encoder has it
+
+    @property
+    def shows_offset(self) -> bool:
+        is_sure = self.offset_uncertainty <= MAX_OFFSET_UNCERTAINTY
+        return is_sure and self.speed_change >= MIN_SPEED_CHANGE
 
 
 def fit_timing(
@@ -74,13 +79,27 @@ def fit_timing(
         return float(2 * np.sqrt(power / independent / max(own @ own, 1e-12)))
 
     speed_change = max(float(np.ptp(speeds[ride == each])) for each in range(ride.max() + 1))
-    offset_uncertainty = uncertainty(speeds, place)
-    shows = speed_change >= MIN_SPEED_CHANGE and offset_uncertainty <= MAX_OFFSET_UNCERTAINTY
     return Timing(
         scale,
         uncertainty(place, speeds),
-        float(rough + shift) if shows else None,
-        offset_uncertainty,
+        float(rough + shift),
+        uncertainty(speeds, place),
         speed_change,
         float(np.percentile(np.abs(errors), 95)),
     )
+
+
+def travel_errors(
+    stamps: Sequence[np.ndarray], encoder: Encoder, offset: float
+) -> Callable[[Sequence[np.ndarray]], np.ndarray]:
+    """From the rides' places, what no scale, starts and small change of `offset` explain."""
+    times = np.concatenate(stamps) + offset
+    starts = np.eye(len(stamps)).repeat([len(each) for each in stamps], axis=0)
+    covered = encoder.covers(times, SEARCH)
+    causes = np.column_stack([encoder.at(times), encoder.rate(times), starts])[covered]
+
+    def errors(places: Sequence[np.ndarray]) -> np.ndarray:
+        place = np.concatenate(places)[covered]
+        return place - causes @ np.linalg.lstsq(causes, place, rcond=None)[0]
+
+    return errors

@@ -13,14 +13,16 @@ MAX_BYTES = 10_000
 
 def parse_touch(line: str, mark: str) -> list[float]:
     """x, y and z, which may follow the mark's letter."""
-    words = re.split(r"[\s,;:]+", re.sub(r"[\"'()\[\]]", " ", line).strip(" \t,;"))
+    words = re.split(r"[\s,;:]+", re.sub(r"[\"'()\[\]]", " ", line).strip().strip(" \t,;"))
     if words[0].upper() == mark:
         del words[0]
     try:
         position = [float(word.replace("\u2212", "-")) for word in words]
     except ValueError:
         position = []
-    if len(position) != 3 or not np.all(np.abs(position) < 1e6):
+    # '0,4 5' is two numbers, one with a decimal comma.
+    is_mixed = re.search(r"\d,\d", line) and re.search(r"\d[\s;]+[-\d]", line)
+    if is_mixed or len(position) != 3 or not np.all(np.abs(position) < 1e6):
         raise UserError(
             f"{line.strip()!r:.80} is not the position of mark {mark}. Give x, y and z with "
             f"decimal points, as in '{mark} 0.512 -0.204 0.033'."

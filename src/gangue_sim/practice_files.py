@@ -5,15 +5,15 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from rosbags import rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import CompressedImage, JointState
 
+from gangue_bags.writer import BagWriter
 from gangue_base.errors import UserError
 from gangue_ros import topics
+from gangue_ros.stamps import to_header
 from gangue_sim.practice import ARM, Count, Frame, PracticeCell
 from gangue_sorting.calibration import save_calibration
-
-_IMAGE, _JOINTS = "sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/JointState"
 
 
 def write_practice(folder: Path, cell: PracticeCell) -> None:
@@ -34,24 +34,21 @@ def write_practice(folder: Path, cell: PracticeCell) -> None:
 
 
 def write_bag(path: Path, streams: Iterable[Frame | Count]) -> None:
-    store = get_typestore(Stores.ROS2_JAZZY)
-    names = {_IMAGE: topics.IMAGE + topics.COMPRESSED_SUFFIX, _JOINTS: topics.ENCODER}
-    with rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin.MCAP) as bag:
-        connections = {
-            kind: bag.add_connection(f"/{name}", kind, typestore=store)
-            for kind, name in names.items()
-        }
+    with BagWriter(path) as bag:
         for each in streams:
-            stamp = store.types["builtin_interfaces/msg/Time"](
-                *divmod(int(each.stamp * 1e9), 10**9)
+            topic, message = to_message(each)
+            bag.write(
+                f"/{topic}", type(message), int(each.arrival * 1e9), serialize_message(message)
             )
-            header = store.types["std_msgs/msg/Header"](stamp, "")
-            if isinstance(each, Frame):
-                kind, fields = _IMAGE, ["jpeg", _jpeg(each.grey)]
-            else:
-                kind, fields = _JOINTS, [["belt"], np.array([each.position]), *np.zeros((2, 0))]
-            data = store.serialize_cdr(store.types[kind](header, *fields), kind)
-            bag.write(connections[kind], int(each.arrival * 1e9), data)
+
+
+def to_message(event: Frame | Count) -> tuple[str, CompressedImage | JointState]:
+    header = to_header(event.stamp)
+    if isinstance(event, Count):
+        return topics.ENCODER, JointState(header=header, name=["belt"], position=[event.position])
+    image = CompressedImage(header=header, format="jpeg")
+    image.data.frombytes(_jpeg(event.grey).tobytes())
+    return topics.IMAGE + topics.COMPRESSED_SUFFIX, image
 
 
 def _jpeg(grey: np.ndarray) -> np.ndarray:

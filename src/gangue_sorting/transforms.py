@@ -6,7 +6,7 @@ from tf2_msgs.msg import TFMessage
 
 from gangue_ros.inputs import LATCHED
 from gangue_ros.stamps import now, to_header
-from gangue_ros.topics import BELT_FRAME
+from gangue_ros.topics import BELT_FRAME, TF_STATIC
 from gangue_sorting.calibration import ArmBase, Calibration
 from gangue_sorting.messages import to_vector
 
@@ -15,7 +15,7 @@ def publish_arm_bases(node: Node, calibration: Calibration) -> None:
     """Once is enough: the node keeps the publisher, which repeats it to late listeners."""
     if calibration.arms:
         transforms = [_to_transform(base, now(node)) for base in calibration.arms.values()]
-        publisher = node.create_publisher(TFMessage, "/tf_static", LATCHED)
+        publisher = node.create_publisher(TFMessage, TF_STATIC, LATCHED)
         publisher.publish(TFMessage(transforms=transforms))
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gangue_base.errors import UserError
+from gangue_cli.cell_options import open_bag
 from gangue_cli.output import JsonOption, console, print_json
 
 if TYPE_CHECKING:
@@ -269,6 +270,8 @@ def _fill(
 ) -> None:
     """An `encoder_topic` of None leaves the encoder out."""
     from gangue_calibration.belt import streamed_lens
+    from gangue_calibration.live import listen
+    from gangue_calibration.sources import is_bag, read_bag, read_folder
 
     errors = console(stderr=True)
     with errors.status("Looking for the board") as status:
@@ -281,18 +284,16 @@ def _fill(
             if needs_lens and recording.frames > 100:
                 streamed_lens(recording, None)
 
-        if source:
-            from gangue_calibration.sources import read_source
-
-            read_source(source, recording, image_topic, encoder_topic, on_progress)
-        else:
-            from gangue_calibration.live import listen
-
+        if source is None:
             errors.print(f"Watching the camera. {advice} Then press Ctrl-C.")
             listen(recording, image_topic, encoder_topic or "", seconds, on_progress)
+        elif is_bag(source):
+            read_bag(open_bag(source), recording, image_topic, encoder_topic, on_progress)
+        else:
+            read_folder(source, recording, on_progress)
     recording.require_board()
     for cause, count in recording.dropped.most_common(3):
-        errors.print(f"note: {count} frames were dropped. {cause}")
+        errors.print(f"note: {count} messages were dropped. {cause}")
 
 
 def _ask_touches() -> "np.ndarray":
