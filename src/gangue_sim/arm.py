@@ -52,6 +52,15 @@ class Arm:
         self._heartbeat_deadline = now + HEARTBEAT_TIMEOUT
         self._schedule(now)
 
+    def restart(self, now: float) -> None:
+        """Its controller forgets everything, and tells nobody."""
+        for order in list(self._held.values()):
+            self._drop(order, now, "arm_outage")
+        self._results.clear()
+        self._finished.clear()
+        self._heartbeat_deadline = -math.inf
+        self._schedule(now)
+
     def on_order(self, order: Order, now: float) -> None:
         pick = order.pick
         if pick.id in self._finished:

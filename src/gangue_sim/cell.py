@@ -1,6 +1,7 @@
 """The simulated cell, which knows the truth. It knows no ROS and reads no clock."""
 
 import math
+from collections.abc import Container
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any
@@ -77,11 +78,17 @@ class SimulatedCell:
         """In surface coordinates. Some lie just outside the image."""
         return self._burden.in_view(self.travel)
 
-    def on_heartbeat(self, stamp: float, belt_travel: float, run_id: str = "") -> None:
+    def on_heartbeat(
+        self, stamp: float, belt_travel: float, run_id: str = "", *, unheard_by: Container[str] = ()
+    ) -> None:
         """The arms read the encoder themselves. This ties each sorter's travel to it."""
         self._heartbeats[""] = self._heartbeats[run_id] = (stamp - self._start_time, belt_travel)
-        for arm in self._arms.values():
-            arm.on_heartbeat(self._elapsed)
+        for name, arm in self._arms.items():
+            if name not in unheard_by:
+                arm.on_heartbeat(self._elapsed)
+
+    def restart_arm(self, name: str) -> None:
+        self._arms[name].restart(self._elapsed)
 
     def on_pick(self, pick: PickTarget) -> None:
         has_encoder = not math.isnan(pick.encoder_position)

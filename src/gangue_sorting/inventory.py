@@ -25,7 +25,7 @@ LEAST_RIDE = 2.5  # gates: a box that stays where it is can hold a track for two
 PARALLAX_RIDE = 0.3  # of the camera's height, after which a lump's own height is measured
 NEIGHBOURS = 8
 NEIGHBOUR_RANGE = 0.08  # m beyond a finger, for the margins and the doubt
-GRIPS_AT_ONCE = 8  # and one more for every 25 lumps
+GRIPS_AT_ONCE = 4  # and one more for every 200 lumps
 
 
 @dataclass(slots=True, eq=False)
@@ -88,6 +88,8 @@ class Inventory:
         self.inherited_from = math.inf
         self._axis = 1 + 0j  # the image's
         self._settings, self._arms = settings, arms
+        self._surveyed: tuple[np.ndarray, Shapes] | None = None
+        self._removed: list[int] = []  # since then
         classes = settings.classes
         self._coal_cost = (
             settings.planning.coal_loss_weight * classes.coal_density / classes.gangue_density
@@ -112,10 +114,10 @@ class Inventory:
         settled = camera.depth_in_view(shapes.centres + travel) < -0.1
         measured = trusted & (tracks["span"] >= PARALLAX_RIDE * camera.height)
         self.scale.glance(shapes.scale_errors[measured & ~settled])
-        for row in self._update(tracks, shapes, trusted, settled, travel):
-            if measured[row]:
-                self.scale.add(shapes.scale_errors[row].copy())
-        self._find_grips(tracks, shapes)
+        left = self._update(tracks, shapes, trusted, settled, travel)
+        self.scale.add(shapes.scale_errors[[row for row in left if measured[row]]])
+        self._surveyed = tracks, shapes
+        self._removed.clear()
         gone = self.lumps.keys() - set(tracks["serial"].tolist())
         return [self.lumps[serial] for serial in sorted(gone)]
 
@@ -140,6 +142,7 @@ class Inventory:
 
     def remove(self, lump: Tracked, picked: bool) -> None:
         del self.lumps[lump.serial]
+        self._removed.append(lump.serial)
         if picked or not lump.settled:
             for other in self.lumps.values():
                 if lump.serial in other.neighbours and not (picked and other.part_of):
@@ -230,21 +233,20 @@ class Inventory:
             and 2 * min(lump.halves) <= arm.max_opening
         )
 
-    def _find_grips(self, tracks: np.ndarray, shapes: Shapes) -> None:
+    def find_grips(self) -> bool:
+        """For a few of the lumps that need them, downstream first. Returns whether any did."""
         due = [lump for lump in self.lumps.values() if lump.grips_due and not lump.veto]
+        if not (due and self._surveyed):
+            return False
+        due.sort(key=lambda lump: -lump.centre.real)
+        del due[GRIPS_AT_ONCE + len(self.lumps) // 200 :]
+        tracks, shapes = self._surveyed
         serials = tracks["serial"]
-        rows = np.searchsorted(serials, [lump.serial for lump in due]).tolist()
-        present = [
-            (lump, row)
-            for lump, row in zip(due, rows, strict=True)
-            if row < len(serials) and serials[row] == lump.serial
-        ]
-        if not present:
-            return
-        present.sort(key=lambda pair: -pair[0].centre.real)
-        del present[GRIPS_AT_ONCE + len(self.lumps) // 25 :]
-        due, own = [lump for lump, _ in present], np.array([row for _, row in present])
+        own = np.searchsorted(serials, [lump.serial for lump in due])
         owners, others = self._neighbours(shapes, own)
+        if self._removed:
+            present = np.isin(serials[others], self._removed, invert=True)
+            owners, others = owners[present], others[present]
         offsets = (shapes.centres[others] - shapes.centres[own][owners]) / self._axis
         ruled_out = np.zeros((len(due), len(DIRECTIONS)), bool)
         for index, lump in enumerate(due):
@@ -271,6 +273,7 @@ class Inventory:
                 )
             for lump, grip in zip(due, by_gripper[gripper], strict=True):
                 lump.grips.append(grip if grip.chance >= least and self._suits(arm, lump) else None)
+        return True
 
     def _neighbours(self, shapes: Shapes, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of an index into `rows`, and a row that its fingers might touch."""

@@ -28,6 +28,7 @@ from gangue_sorting.values import (
 
 SURVEY_PERIOD = 0.2  # s
 DISPATCH_PERIOD = 0.09  # s
+OFTEN = 0.045  # s between steps
 COMMIT_RANGE = 1.5  # s before its zone within which an earlier sorter may have committed a lump
 RUN_OUT = 0.3  # m past the last zone, up to which a lump can be in a gripper's way
 RUN_BACK = 10.0  # m upstream of the view, beyond which a reversed belt has lost a lump
@@ -48,7 +49,9 @@ class Line:
         self._available = [False] * len(arms)
         self._ended: list[int] = []  # whose tracks are still to be dropped
         self._lost_count = senses.lost_count
-        self._surveyed = self._dispatched = -math.inf
+        self._surveyed = self._dispatched = self._stepped = -math.inf
+        self._tracked_frames, self._had_jobs = 0, False
+        self._work: str | None = None  # what the last step spent its time on
 
     @property
     def pick_counts(self) -> tuple[int, int]:
@@ -64,15 +67,10 @@ class Line:
         if self._lost_count != self._senses.lost_count:
             self._lost_count = self._senses.lost_count
             self.close_down(now, Reason.TRACK_LOST)
-        survey_due = now - self._surveyed >= SURVEY_PERIOD
-        if survey_due:
-            self._survey(belt, available)
-        if survey_due or available != self._available:
-            self._list_jobs(available)
+        has_time = self._take_stock(belt, available)
         state = self._gate.state
         if state == CellState.PICKING:
-            # A survey and a search in one step would take twice as long as any other.
-            self._pick(belt, may_think=not survey_due)
+            self._pick(belt, may_think=has_time)
         else:
             dispatcher.cancel_all(now, _HINDRANCES[state])
             self._planner.clear()
@@ -132,10 +130,32 @@ class Line:
             )
         return tuple(lumps)
 
+    def _take_stock(self, belt: Belt, available: list[bool]) -> bool:
+        """Brings lumps, grips and jobs up to date. Returns whether that leaves time to plan.
+
+        While steps come often, each does one large piece of work, so that none takes long.
+        """
+        now, tracked = belt.time, self._senses.tracked_frames
+        often = now - self._stepped < OFTEN
+        last, work = self._work, None
+        if often and tracked != self._tracked_frames and last != "tracking":
+            work = "tracking"
+        elif now - self._surveyed >= SURVEY_PERIOD:
+            work = "survey"
+            self._survey(belt, available)
+        if not (often and (work or last == "grips")) and self._inventory.find_grips():
+            work = "grips"
+        if work in ("survey", "grips") or available != self._available:
+            self._list_jobs(available)
+        self._stepped, self._tracked_frames, self._work = now, tracked, work
+        return not (often and work)
+
     def _pick(self, belt: Belt, may_think: bool) -> None:
         dispatcher, planner = self._dispatcher, self._planner
         # A belt that runs backward brings nothing to wait for, and outruns the model.
-        jobs = self._jobs if belt.speed >= 0 else {}
+        jobs = self._jobs if belt.speed >= 0 and self._senses.is_sure else {}
+        if bool(jobs) != self._had_jobs:
+            self._had_jobs, self._dispatched, planner.is_stale = bool(jobs), -math.inf, True
         replanned = False
         if may_think:
             taken = {serial for serial, pick in dispatcher.open.items() if pick.firm}

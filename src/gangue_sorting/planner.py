@@ -7,7 +7,7 @@ from gangue_sorting.motion import ArmAt, Belt, Job
 from gangue_sorting.policies import POLICIES, Plan, Problem, Search
 from gangue_sorting.settings import PlanningSettings
 
-WORK_PER_STEP = 1200  # about a millisecond
+WORK_PER_STEP = 2400  # a millisecond or two
 THINKING_TIME = 0.15  # s that a search may take, for which the old plan stands
 REPLAN_PERIOD = 1.5  # s, for estimates that drift
 SPEED_CHANGE = 0.03  # m/s

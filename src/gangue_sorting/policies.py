@@ -12,11 +12,15 @@ from operator import itemgetter
 from gangue_sorting.motion import ArmAt, ArmMotion, Belt, Grasp, Job
 
 SPARE = 0.04  # s that a planned pick keeps in hand at the end of its window
-BEAM_WIDTH = 24
+BEAM_WIDTHS = (8, 96)
+BEAM_BUDGET = 1500  # its width times the lumps times the arms
+SAME_TIME = 0.07  # s within which arms come free equally soon
+RETURN_TIME = 0.3  # s that an arm may need on top, from the far end of its chute
 JOBS_PER_ARM = 20  # the most valuable ones: several times what an arm can pick of those in sight
-UPSTREAM_BONUS = 0.01  # for each arm further down, which could try again after a failure
+UPSTREAM_BONUS = 0.005  # for each arm further down, which could try again after a failure
 STEADY_BONUS = 0.01  # for leaving a pick with the arm that has been told of it
-TIME_PRICE = 0.5  # of the median lump's value, for each cycle that an arm is kept busy
+TIME_PRICE = 0.35  # for each cycle that an arm is kept busy, of the mean value of the next
+COMING = 6  # lumps
 GRASP_WORK = 3  # timing a grasp, in units of comparing two plans
 
 Plan = list[list[int]]
@@ -75,12 +79,15 @@ def lookahead(problem: Problem) -> Search:
     jobs = _most_valuable(problem.jobs, JOBS_PER_ARM * len(arms))
     if not jobs:
         return [[] for _ in arms]
-    typical = sorted(max(job.values) for job in jobs)[len(jobs) // 2]
-    prices = [TIME_PRICE * typical / arm.cycle_time(0.0) for arm in arms]
+    width = min(max(BEAM_BUDGET // (len(jobs) * len(arms)), BEAM_WIDTHS[0]), BEAM_WIDTHS[1])
+    worths = [max(job.values) for job in jobs]
+    paces = [TIME_PRICE / arm.cycle_time(0.0) for arm in arms]
     # A partial plan: its rank, value, each arm's state, and its picks as a linked list.
     beam: list[tuple[float, float, tuple[ArmAt, ...], tuple | None]]
     beam = [(0.0, 0.0, tuple(problem.free), None)]
-    for job, following in zip(jobs, [*jobs[1:], jobs[-1]], strict=True):
+    for done, (job, following) in enumerate(zip(jobs, [*jobs[1:], jobs[-1]], strict=True), 1):
+        coming = worths[done : done + COMING]
+        prices = [pace * sum(coming) / COMING for pace in paces]
         needed = [_needed_from(arm, following, belt) for arm in arms]
         values = _values(job, problem)
         grasps: list[dict[ArmAt, Grasp | None]] = [{} for _ in arms]
@@ -99,10 +106,13 @@ def lookahead(problem: Problem) -> Search:
                     grown.append((rank + gain - cost, value + gain, after, (index, job, picks)))
         yield len(beam) * len(arms) + len(grown) + GRASP_WORK * sum(map(len, grasps))
         grown.sort(key=itemgetter(0), reverse=True)
-        distinct: dict[tuple[ArmAt, ...], tuple] = {}
+        idle = [time - RETURN_TIME for time in needed]
+        distinct: dict[tuple[float, ...], tuple] = {}
         for partial_plan in grown:
-            distinct.setdefault(partial_plan[2], partial_plan)
-            if len(distinct) == BEAM_WIDTH:
+            waits = zip(partial_plan[2], idle, strict=True)
+            key = tuple([(at[0] - t) // SAME_TIME if at[0] > t else -1 for at, t in waits])
+            distinct.setdefault(key, partial_plan)
+            if len(distinct) == width:
                 break
         beam = list(distinct.values())
     plan: Plan = [[] for _ in arms]

@@ -9,7 +9,6 @@ An error here is true travel over measured, less 1.
 """
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -30,7 +29,7 @@ USUAL, SPREAD, LEAST = range(3)
 class ScaleCheck:
     def __init__(self) -> None:
         self.error = 0.0  # if the lumps have the usual shape
-        self._crossed: deque[np.ndarray] = deque(maxlen=FITTED_LUMPS)
+        self._crossed = np.zeros((0, 3))
         self._past = self._past_weight = 0.0
         self._past_count = 0
         self._variety = 1.0  # the variance of this belt's shapes, over the usual one
@@ -44,10 +43,11 @@ class ScaleCheck:
     def is_doubtful(self) -> bool:
         return len(self._crossed) >= LATEST_LUMPS and abs(self.error) > SCALE_WARNING
 
-    def add(self, lump: np.ndarray) -> None:
-        """Takes a lump that has crossed the view."""
-        self._crossed.append(lump)
-        crossed = np.array(self._crossed)
+    def add(self, lumps: np.ndarray) -> None:
+        """Takes lumps that have just crossed the view."""
+        if not len(lumps):
+            return
+        self._crossed = crossed = np.concatenate([self._crossed, lumps])[-FITTED_LUMPS:]
         latest, slack = crossed[-LATEST_LUMPS:], CLEARED if self._wrong else 1.0
         if len(latest) >= LEAST_LUMPS:
             self.error, _ = _estimate(latest)
@@ -57,7 +57,8 @@ class ScaleCheck:
                 or (abs(self.error) > SLIP_FAULT * slack and _ignores_size(crossed, slack))
             )
         if not self.is_wrong:
-            self._remember(lump.item(USUAL), lump.item(SPREAD))
+            for error, spread, _ in lumps.tolist():
+                self._remember(error, spread)
 
     def glance(self, in_view: np.ndarray) -> None:
         """Takes the lumps that are on their way across, which show a slip as it begins."""

@@ -22,6 +22,7 @@ WAITING_FRAMES = 16  # for the encoder's next reading
 # Frames from nearly the same viewpoint repeat each other's errors, so a fast camera's are thinned.
 VIEWPOINTS = 45  # along the view
 LONGEST_SKIP = 0.09  # s
+WITNESS_FRAMES = 3  # after a lurch of the encoder, in which the picture can contradict it
 
 
 class Senses:
@@ -38,10 +39,11 @@ class Senses:
         self.reader = BoxReader(settings.classes)
         self.camera: Camera | None = None
         self.tracker: Tracker | None = None
-        self.frames = self.lost_count = 0
+        self.frames = self.tracked_frames = self.lost_count = 0
         self.tracking_since: float | None = None  # the travel of the first frame since a loss
         self._dropped_boxes = 0
         self._freeze = FreezeCheck()
+        self._lurch, self._witnesses_due = -math.inf, 0
         self._tracked = (-math.inf, 0.0)  # the last frame's stamp and travel
         self._waiting: deque[tuple[float, Boxes]] = deque(maxlen=WAITING_FRAMES)
         self._frames = Stream(
@@ -61,6 +63,11 @@ class Senses:
         if calibration:
             self._lens = calibration.intrinsics
             self._use(Camera(calibration))
+
+    @property
+    def is_sure(self) -> bool:
+        """An encoder that stops dead may be stuck, and a picture may not be there to show it."""
+        return not self._witnesses_due
 
     def on_joints(
         self, stamp: float, names: Sequence[str], positions: Sequence[float], now: float
@@ -93,6 +100,8 @@ class Senses:
                     "encoder.wrap_period. If not, check encoder.scale and the encoder's cable.",
                     now + FAULT_HOLD,
                 )
+            if travel.lurched:
+                self._lurch, self._witnesses_due = stamp, WITNESS_FRAMES
             if travel.breaks > breaks:
                 self.lose_tracks()
             self._track_waiting(now)
@@ -141,6 +150,13 @@ class Senses:
         self._faults.set("camera", self._frames.trouble(now))
         if self._has_encoder:
             self._faults.set("encoder", self._readings.trouble(now))
+        if self.travel.lurched:
+            self._warnings.set(
+                "encoder_lurch",
+                "The encoder stopped dead or lurched, so no new picks are sent until the belt runs "
+                "steadily. Unless the belt really did that, check the encoder and its stamps.",
+                now + FAULT_HOLD,
+            )
 
     def lose_tracks(self) -> None:
         if self.tracker and self.tracking_since is not None:
@@ -151,7 +167,7 @@ class Senses:
     def clock_stepped(self, backward: bool) -> None:
         self._waiting.clear()
         if backward:
-            self._tracked = (-math.inf, 0.0)
+            self._tracked, self._lurch = (-math.inf, 0.0), -math.inf
             for part in (self._frames, self._readings, self.travel):
                 part.restart()
         if backward or not self._has_encoder:
@@ -221,6 +237,9 @@ class Senses:
         ):
             return
         self._tracked = (stamp, travel)
+        self.tracked_frames += 1
+        if self._witnesses_due and stamp > self._lurch and not self.travel.lurched:
+            self._witnesses_due -= 1
         if max(moved, gap * self.travel.usual_speed) > view / 2:
             self.lose_tracks()  # too few lumps are still in view to vouch for the encoder
         seen = sight(boxes, self.camera, travel)

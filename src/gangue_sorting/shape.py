@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gangue_sorting.boxes import COAL_VOTE, GANGUE_VOTE
+from gangue_sorting.boxes import COAL_VOTE, GANGUE_VOTE, UNKNOWN_VOTE
 from gangue_sorting.camera import Camera
 from gangue_sorting.settings import SortingSettings
 from gangue_sorting.sightings import A, X, Y, Z, likely_centre_height
@@ -14,7 +14,7 @@ FILL = 0.48  # of its box that a lump fills: an ellipsoid's 0.52, less the facet
 WAIST_SHARE = 0.42  # of its height. A lump comes to rest on a broad side.
 MEASURED_SHARE = 0.75  # of the height; the rest is from the size, since shapes vary
 LEAST_HALF = 0.002  # m
-PRIOR_VOTE = 0.3  # for each class
+PRIOR_VOTES = np.array([0.3, 1.2, 0.3])  # most lumps are coal, which tells after a few sightings
 INDEPENDENT_VIEWS = 2.0  # a detector repeats its mistakes, so all frames are worth only this many
 _WITHOUT_HEIGHT = np.array([0, 1, 3, 4])
 
@@ -46,9 +46,11 @@ def measure(tracks: np.ndarray, camera: Camera, settings: SortingSettings) -> Sh
         state = np.linalg.solve(sums[..., _WITHOUT_HEIGHT], sums[..., 5:])[..., 0]
         halves, heights = np.maximum(state[:, 2:], LEAST_HALF), likely / WAIST_SHARE
 
-    odds = (tracks["votes"] + PRIOR_VOTE) ** INDEPENDENT_VIEWS
+    votes = tracks["votes"]
+    odds = (votes + PRIOR_VOTES) ** INDEPENDENT_VIEWS
     chances = odds / odds.sum(axis=1, keepdims=True)
-    classes = np.where(chances[:, GANGUE_VOTE] == chances[:, COAL_VOTE], 2, chances.argmax(axis=1))
+    classes = votes.argmax(axis=1)
+    classes[votes[:, GANGUE_VOTE] == votes[:, COAL_VOTE]] = UNKNOWN_VOTE
     volumes = 4 * FILL * halves[:, 0] * halves[:, 1] * heights
     gangue_masses = volumes * settings.classes.gangue_density
     return Shapes(
@@ -56,7 +58,7 @@ def measure(tracks: np.ndarray, camera: Camera, settings: SortingSettings) -> Sh
         halves=halves,
         heights=heights,
         classes=classes,
-        confidences=chances.max(axis=1),
+        confidences=chances[np.arange(len(classes)), classes],
         gangue_chances=chances[:, GANGUE_VOTE],
         masses=np.where(
             classes == GANGUE_VOTE, gangue_masses, volumes * settings.classes.coal_density

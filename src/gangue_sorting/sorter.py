@@ -39,6 +39,8 @@ class Sorter:
     def __init__(
         self, settings: SortingSettings, calibration: Calibration | None, run_id: str
     ) -> None:
+        if calibration:
+            settings = calibration.applied_to(settings)
         self.run_id = run_id
         self._settings = settings
         self._gate = Gate(settings.start_enabled)

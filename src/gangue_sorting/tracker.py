@@ -213,7 +213,8 @@ class Tracker:
         shapes = np.hstack([_pairs(seen.centres[boxes]), seen.halves[boxes]])
         # One box for each small cell first, so that a pile of equal boxes is not compared in pairs.
         reach = GATE_NOISE * self._noise
-        first = np.sort(np.unique(np.floor(shapes / reach), axis=0, return_index=True)[1])
+        cells = list(enumerate(map(tuple, (shapes // reach).tolist())))
+        first = sorted({cell: index for index, cell in reversed(cells)}.values())
         doubles = cKDTree(shapes[first]).query_pairs(reach, p=np.inf, output_type="ndarray")
         return np.delete(boxes[first], doubles[:, 1])
 

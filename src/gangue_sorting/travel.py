@@ -11,6 +11,9 @@ JUMP_DISTANCE = 0.02  # m that a reading may be off, beyond a change of speed of
 JUMP_SPEED = 2.0  # m/s
 BRIDGE_TIME = 0.1  # s for which travel may be guessed from the speed
 BRIDGE_ERROR = 0.03  # m
+STAMP_JITTER = 0.05  # s
+HALT_DISTANCE = 0.025  # m that were expected, and not counted
+HALT_SPEED = 0.15  # m/s just before, where a belt that ramps down has far less
 CREEP = 0.01  # m/s, below which the belt stands
 SETTLING_TIME = 5.0  # s after which a lower speed is the usual one
 
@@ -19,7 +22,8 @@ class Travel:
     """Belt travel from an encoder, unbroken by a counter's wrap or reset.
 
     `jumps` counts the readings that made no sense, and `breaks` the times that the link with
-    earlier travel was lost, so that surface coordinates from before mean nothing.
+    earlier travel was lost, so that surface coordinates from before mean nothing. `lurched` says
+    that the newest reading is possible, but that a belt seldom stops or starts so hard.
     """
 
     def __init__(self, settings: EncoderSettings, frame_age: float) -> None:
@@ -34,6 +38,8 @@ class Travel:
         self.usual_speed = 0.0  # what a slow or standing belt may return to
         self.jumps = 0
         self.breaks = 0
+        self.lurched = False
+        self._last_count = (0.0, 0.0)  # when the reading last changed, and the speed then
 
     @property
     def newest_stamp(self) -> float:
@@ -46,6 +52,7 @@ class Travel:
         if stamps:
             elapsed = stamp - stamps[-1]
             travel = travels[-1] + self._advance(position, elapsed)
+            self.lurched = self._lurches(stamp, travel - travels[-1], elapsed)
         elif abs(travel) > 1e9:  # too far for a float to hold millimetres in the tracker's sums
             travel = 0.0
         stamps.append(stamp)
@@ -59,6 +66,8 @@ class Travel:
             speed = (travel - self.at(stamp - window)) / window
             self.speed = speed if abs(speed) > CREEP else 0.0
             self._follow_usual_speed(stamp)
+            if travel != travels[-2]:
+                self._last_count = (stamp, abs(speed))
 
     def at(self, time: float) -> float:
         stamps, travels = self._stamps, self._travels
@@ -111,6 +120,13 @@ class Travel:
         unsure = self._jumps_in_a_row > 1 or elapsed > 1.5 * BRIDGE_TIME or (stood and not zeroed)
         self.breaks += unsure
         return expected
+
+    def _lurches(self, stamp: float, moved: float, elapsed: float) -> bool:
+        if moved:
+            return abs(moved - self.speed * elapsed) > BRIDGE_ERROR + STAMP_JITTER * abs(self.speed)
+        since, speed = self._last_count
+        running = speed > min(HALT_SPEED, self.usual_speed / 2)
+        return running and speed * abs(stamp - since) > HALT_DISTANCE
 
     def _follow_usual_speed(self, stamp: float) -> None:
         since, steady_speed = self._slower_since
