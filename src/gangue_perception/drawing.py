@@ -13,12 +13,12 @@ _OTHERS: list[Colour] = [(66, 228, 240), (115, 158, 0), (167, 121, 204), (0, 94,
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def draw_detections(bgr: np.ndarray, detections: Detections) -> np.ndarray:
-    """A copy of the frame, with each box, its class and its score."""
+def draw_detections(bgr: np.ndarray, detections: Detections, labels: bool = True) -> np.ndarray:
+    """A copy of the frame, with each box, and with `labels` its class and its score."""
     picture = bgr.copy()
     for (name, score, box), class_id in zip(detections, detections.class_ids, strict=True):
         colour = _NAMED.get(name.lower(), _OTHERS[class_id % len(_OTHERS)])
-        draw_box(picture, box, colour, f"{printable(name, class_id)} {score:.2f}")
+        draw_box(picture, box, colour, f"{printable(name, class_id)} {score:.2f}" if labels else "")
     return picture
 
 

@@ -32,7 +32,8 @@ class Preview:
         size = Letterbox.fit((bgr.shape[1], bgr.shape[0]), _LARGEST).scaled_size
         boxes = detections.boxes * (size[0] / bgr.shape[1])
         scaled = Detections(boxes, detections.scores, detections.class_ids, detections.class_names)
-        _, jpeg = cv2.imencode(".jpg", draw_detections(resize(bgr, size), scaled), _QUALITY)
+        picture = draw_detections(resize(bgr, size), scaled, labels=False)
+        _, jpeg = cv2.imencode(".jpg", picture, _QUALITY)
         message = CompressedImage(header=header, format="jpeg")
         message.data.frombytes(jpeg.tobytes())
         self._publisher.publish(message)

@@ -12,6 +12,7 @@ from gangue_base.errors import UserError
 from gangue_perception import Detections, Detector
 from gangue_perception.decoding import decode_compressed, decode_raw
 from gangue_perception.detections import box_iou
+from gangue_perception.drawing import draw_detections
 from gangue_perception.postprocessing import select_detections
 from gangue_perception.preprocessing import Letterbox, letterbox
 from support.tiny_models import COAL_BGR, GANGUE_BGR, colour_model, painted
@@ -62,6 +63,13 @@ def test_padded_rgb_and_compressed_frames_give_the_raw_frames_boxes(model):
 def test_a_lump_that_scores_for_two_classes_gets_one_box(model):
     found = Detector(model).detect(painted((128, 64), ((16, 16, 32, 32), (204, 0, 255))))
     assert listed(found) == [("gangue", 1.0, (16, 16, 32, 32))]
+
+
+def test_boxes_can_be_drawn_without_their_labels():
+    found, black = Detections([[32, 64, 64, 96]], [0.9], [0], ["coal"]), painted((256, 128))
+    plain = draw_detections(black, found, labels=False)
+    assert plain[64, 40].any() and not plain[:60].any()
+    assert draw_detections(black, found)[:60].any() and not black.any()
 
 
 def test_four_channels(tmp_path):
