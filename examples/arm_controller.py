@@ -28,9 +28,8 @@ class ArmController(Node):
         self.create_timer(0.02, self.tick)
 
     def on_cell_status(self, cell):
-        if cell.run_id != self.cell.run_id:  # a restarted sorter counts travel afresh
-            self.picks.clear()
-        self.cell, self.heard_at = cell, seconds(self.header().stamp)
+        if cell.run_id == self.cell.run_id or cell.state == CellStatus.STATE_PICKING:
+            self.cell, self.heard_at = cell, seconds(self.header().stamp)
 
     def on_pick(self, pick):  # revisions arrive in order
         if pick.action == PickTarget.ACTION_PICK:
@@ -41,9 +40,9 @@ class ArmController(Node):
     def tick(self):
         self.status.publish(ArmStatus(header=self.header(), state=ArmStatus.STATE_READY))
         now, cell = seconds(self.header().stamp), self.cell
-        if now - self.heard_at > 0.5:
-            # A dead sorter can't cancel. Without an encoder of our own, we can't follow either.
-            self.picks.clear()
+        # A dead sorter can't cancel, and without an encoder of our own we can't follow its picks.
+        alive = now - self.heard_at < 0.5
+        self.picks = {i: p for i, p in self.picks.items() if alive and i.startswith(cell.run_id)}
         travel = cell.belt_travel + cell.belt_speed * (now - seconds(cell.header.stamp))
         pick = min(self.picks.values(), key=lambda pick: seconds(pick.grasp_time), default=None)
         if pick and now >= seconds(pick.commit_time):

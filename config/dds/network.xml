@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Large images in shared memory, and UDP as usual. Give it to the camera's driver too. -->
+<!-- For Fast DDS 3 (from Kilted on): large images in shared memory, and UDP as usual. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>
@@ -22,4 +22,8 @@
       <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
+  <!-- By default a lost packet is sent again only after 3 s, and it may be a cancel. -->
+  <data_writer profile_name="gangue" is_default_profile="true">
+    <times><heartbeat_period><sec>0</sec><nanosec>20000000</nanosec></heartbeat_period></times>
+  </data_writer>
 </profiles>

@@ -30,10 +30,10 @@ def node_environment(*, this_machine_only: bool) -> dict[str, str]:
         environment |= dict.fromkeys(("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"), "")
         # The profile is stricter than LOCALHOST, which would replace its transports.
         discovery = "SYSTEM_DEFAULT" if is_fast_dds else "LOCALHOST"
-        return environment | {"ROS_AUTOMATIC_DISCOVERY_RANGE": discovery} | _profile("loopback")
+        return environment | {"ROS_AUTOMATIC_DISCOVERY_RANGE": discovery} | dds_profile("loopback")
     if any(os.environ.get(variable) for variable in _PROFILE_VARIABLES):
         return environment
-    return environment | _profile("network")
+    return environment | dds_profile("network")
 
 
 def listener_environment(namespace: str) -> dict[str, str]:
@@ -57,9 +57,12 @@ def private_domain() -> Iterator[dict[str, str]]:
     raise UserError("Every private ROS domain is in use. Stop some of the other demos.")
 
 
-def _profile(name: str) -> dict[str, str]:
-    """Fast DDS 3 renamed the variable, and ROS warns about the old name."""
-    maps = Path("/proc/self/maps").read_text()
+def dds_profile(name: str) -> dict[str, str]:
+    """Fast DDS 3 renamed the variable and some tags, and ROS warns about the old variable."""
     old, new = _PROFILE_VARIABLES
-    used, unused = (old, new) if "/libfastrtps" in maps else (new, old)
+    rclpy.get_rmw_implementation_identifier()  # loads the library
+    is_version_2 = "/libfastrtps" in Path("/proc/self/maps").read_text()
+    used, unused = (old, new) if is_version_2 else (new, old)
+    if is_version_2 and name == "network":
+        name = "network-jazzy"
     return {used: str(share_directory() / "config" / "dds" / f"{name}.xml"), unused: ""}

@@ -114,10 +114,10 @@ class PerceptionNode(LifecycleNode):
     def _look_after_inputs(self) -> None:
         moment = time.monotonic()
         errors = {"model": self._refusal} if self._refusal else {}
-        for camera in self._cameras:
+        for index, camera in enumerate(self._cameras):
             camera.match()
             if problem := camera.problem():
-                errors[camera.topic] = problem
+                errors["no_nir_frames" if index else "no_frames"] = problem
         if self._unwatched is not None:
             self._view.look(self._unwatched, moment)
             self._unwatched = None

@@ -62,7 +62,7 @@ def test_a_real_cells_arguments_cannot_send_unreal_picks_to_its_arms(file_with, 
         assert any(value.endswith("loopback.xml") for value in process.environment.values())
     assert "ledger.path" not in parameters(nodes["sorting"])
     shared = cell(share="true", **source)["sorting"]
-    assert any(value.endswith("network.xml") for value in shared.environment.values())
+    assert any("/dds/network" in value for value in shared.environment.values())
 
 
 def test_the_bags_clock_drives_the_cell_but_not_the_player():

@@ -16,11 +16,11 @@ PATIENCE = 40
 
 
 class Running:
-    def __init__(self, command, log_path):
+    def __init__(self, command, log_path, **options):
         self._log_path = log_path
         with log_path.open("wb") as log:
             self.process = subprocess.Popen(
-                list(map(str, command)), stdout=log, stderr=log, process_group=0
+                list(map(str, command)), stdout=log, stderr=log, process_group=0, **options
             )
 
     @property
@@ -57,8 +57,10 @@ class Graph:
         self._executor.add_node(self.probe)
         self._diagnostics = self.listen(DiagnosticArray, "/diagnostics")
 
-    def start(self, *command):
-        self._running.append(Running(command, self._folder / f"{len(self._running)}.log"))
+    def start(self, *command, **options):
+        self._running.append(
+            Running(command, self._folder / f"{len(self._running)}.log", **options)
+        )
         return self._running[-1]
 
     def gangue(self, *arguments):

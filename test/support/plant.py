@@ -17,21 +17,23 @@ from gangue_sorting import messages
 class Plant:
     """Its belt is already loaded. Add a name to `silent` to stop that input."""
 
-    def __init__(self, graph, arms=("arm1", "arm2")):
+    def __init__(self, graph, arms=("arm1", "arm2"), senses=True, start_time=None):
         scenario = load_scenario("full-load")
-        self.cell = SimulatedCell(scenario, seed=3, start_time=time.time() - 10)
-        self.silent, self.picks = set(), []
+        self.cell = SimulatedCell(scenario, seed=3, start_time=start_time or time.time() - 10)
+        self.silent, self.picks, self.longest_delay = set(), [], 0
         self._detector = SyntheticDetector(scenario.detections, self.cell.camera, seed=3)
         probe = graph.probe
-        self._boxes = probe.create_publisher(Detection2DArray, "detections", 5)
-        self._joints = probe.create_publisher(JointState, "belt/joint_states", 5)
+        if senses:
+            self._boxes = probe.create_publisher(Detection2DArray, "detections", 5)
+            self._joints = probe.create_publisher(JointState, "belt/joint_states", 5)
+            probe.create_timer(1 / 30, self._read_encoder)
+            probe.create_timer(1 / 10, self._expose)
         self._statuses = {a: probe.create_publisher(ArmStatus, f"arms/{a}/status", 1) for a in arms}
         self._results = {a: probe.create_publisher(PickResult, f"arms/{a}/result", 9) for a in arms}
         for arm in arms:
             probe.create_subscription(PickTarget, f"arms/{arm}/pick", partial(self._take, arm), 100)
         probe.create_subscription(CellStatus, "cell_status", self._hear, 5)
-        probe.create_timer(1 / 30, self._read_encoder)
-        probe.create_timer(1 / 10, self._expose)
+        probe.create_timer(1 / 10, self._report_arms)
 
     def _advance(self):
         self.cell.advance_to(now := time.time())
@@ -40,11 +42,15 @@ class Plant:
     def _take(self, arm, pick):
         self._advance()
         self.picks.append(pick)
+        self.longest_delay = max(self.longest_delay, time.time() - to_seconds(pick.header.stamp))
         self.cell.on_pick(messages.from_pick(pick, arm))
 
     def _hear(self, status):
         self._advance()
         self.cell.on_heartbeat(to_seconds(status.header.stamp), status.belt_travel, status.run_id)
+
+    def _report_arms(self):
+        self._advance()
         for arm, arm_status in self.cell.arm_statuses():
             if arm in self._statuses:
                 self._statuses[arm].publish(messages.to_arm_status(arm_status))

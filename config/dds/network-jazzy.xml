@@ -1,0 +1,29 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- network.xml, in the spelling of Fast DDS 2 (Jazzy). -->
+<profiles xmlns="http://www.eprosima.com">
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>frames</transport_id>
+      <type>SHM</type>
+      <maxMessageSize>16777216</maxMessageSize>
+      <segment_size>33554432</segment_size>
+    </transport_descriptor>
+    <transport_descriptor>
+      <transport_id>udp</transport_id>
+      <type>UDPv4</type>
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="gangue" is_default_profile="true">
+    <rtps>
+      <userTransports>
+        <transport_id>frames</transport_id>
+        <transport_id>udp</transport_id>
+      </userTransports>
+      <useBuiltinTransports>false</useBuiltinTransports>
+    </rtps>
+  </participant>
+  <!-- By default a lost packet is sent again only after 3 s, and it may be a cancel. -->
+  <data_writer profile_name="gangue" is_default_profile="true">
+    <times><heartbeatPeriod><sec>0</sec><nanosec>20000000</nanosec></heartbeatPeriod></times>
+  </data_writer>
+</profiles>
