@@ -67,7 +67,7 @@ class Input:
     def missed_before(self, info: Any) -> int:
         """How many messages were lost, or overtaken in the queue, just before this one."""
         last, self._sequence = self._sequence, info["publication_sequence_number"]
-        if last and self._sequence and self.publisher_count == 1:
+        if last and self._sequence and self.publisher_count <= 1:
             return max(self._sequence - last - 1, 0)
         return 0
 

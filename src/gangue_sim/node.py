@@ -48,6 +48,7 @@ class SimulatorNode(Node):
         self._fed_since: float | None = None
         self._frames_in_flight: dict[float, bool] = {}
         self._frames_published = self._frames_detected = 0
+        self._faults: dict[str, str] = {}
         self._latencies: deque[float] = deque(maxlen=20_000)
 
         self._images = self.create_publisher(Image, topics.IMAGE, 2)
@@ -109,6 +110,8 @@ class SimulatorNode(Node):
     def _on_cell_status(self, status: CellStatus) -> None:
         moment = self._advance()
         self._cell.on_heartbeat(to_seconds(status.header.stamp), status.belt_travel, status.run_id)
+        if self._fed_since is not None:
+            self._faults |= {fault.code: fault.message for fault in status.faults}
         ready = status.state == CellStatus.STATE_PICKING and any(a.available for a in status.arms)
         if ready and self._fed_since is None:
             self._fed_since = moment
@@ -134,6 +137,7 @@ class SimulatorNode(Node):
                 "frames_published": self._frames_published,
                 "frames_detected": self._frames_detected,
                 "latency_ms_p50": latency,
+                "faults": self._faults,
             }
             self._scores.publish(String(data=json.dumps(score | self._cell.score())))
 

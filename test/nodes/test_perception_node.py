@@ -1,5 +1,6 @@
 import array
 import copy
+import signal
 
 import cv2
 import numpy as np
@@ -133,6 +134,35 @@ def test_drops_and_counts_bad_frames_and_answers_an_empty_belt(graph):
     assert not answers
     camera.message = good
     assert list(answer_to(graph, camera, answers).detections) == []
+
+
+def test_names_a_camera_that_is_frozen_dark_covered_or_silent(graph, frame):
+    answers = graph.listen(Detection2DArray, "detections")
+    graph.node("perception")
+    camera = Camera(graph, to_image(frame, Header()))
+    for code, picture in [("frozen", frame), ("dark", frame // 16), ("covered", frame * 0 + 90)]:
+        camera.message = to_image(picture, Header())
+        graph.until(lambda key=f"error.{code}": key in graph.diagnosis("/perception"))
+        assert bool(answers[-1].detections) == (code == "frozen")
+    camera.timer.cancel()
+    graph.until(lambda: "error.no_frames" in graph.diagnosis("/perception"))
+
+
+def test_a_burst_of_frames_is_counted_and_only_the_newest_waits(graph, frame):
+    answers = graph.listen(Detection2DArray, "detections")
+    node = graph.node("perception")
+    camera = Camera(graph, to_image(frame[::4, ::4], Header()))
+    answer_to(graph, camera, answers)
+    camera.timer.cancel()
+    node.process.send_signal(signal.SIGSTOP)
+    camera.stamps.clear()
+    for _ in range(30):
+        camera.expose()
+    node.process.send_signal(signal.SIGCONT)
+    graph.until(lambda: answers[-1].header.stamp == camera.stamps[-1])
+    answered = sum(answer.header.stamp in camera.stamps for answer in answers)
+    assert answered < 10
+    graph.until(lambda: int(graph.diagnosis("/perception").get("dropped", 0)) >= 30 - answered)
 
 
 def test_names_the_awaited_topic_and_those_that_exist(graph, frame):

@@ -40,11 +40,11 @@ def faults(statuses):
     return {fault.code for fault in statuses[-1].faults}
 
 
-def open_picks(picks):
+def open_picks(picks, notice=0.3):
     """The ids of those that are neither cancelled nor close to their commit time."""
     newest = {pick.id: pick for pick in picks}.values()
     ordered = [pick for pick in newest if pick.action == PickTarget.ACTION_PICK]
-    return {pick.id for pick in ordered if to_seconds(pick.commit_time) > time.time() + 0.3}
+    return {pick.id for pick in ordered if to_seconds(pick.commit_time) > time.time() + notice}
 
 
 def cancelled(picks):
@@ -77,18 +77,26 @@ def test_it_picks_only_once_enabled_and_records_each_lump(graph, statuses, tmp_p
     assert json.loads(report)["totals"]["removed"]["lumps"] >= 1
 
 
-def test_a_silent_input_cancels_the_open_picks_and_is_named(graph, statuses):
+def test_a_bad_input_cancels_the_open_picks_and_sorting_recovers(graph, statuses):
     plant = Plant(graph)
     start_sorter(graph)
     enable(graph, statuses)
-    for lost in ("encoder", "camera"):
-        waiting = graph.until(lambda: open_picks(plant.picks))
-        plant.silent = {lost}
-        graph.until(lambda lost=lost: lost in faults(statuses))
+    for trouble in (
+        "silent encoder",
+        "silent camera",
+        "jumping encoder",
+        "frozen camera",
+        "zero encoder",
+    ):
+        waiting = graph.until(lambda: open_picks(plant.picks, notice=0.6))
+        plant.trouble = trouble
+        graph.until(lambda: faults(statuses))
         graph.until(lambda waiting=waiting: waiting <= cancelled(plant.picks))
+        assert trouble.split()[1] in " ".join(f.code + f.message for f in statuses[-1].faults)
         assert not graph.call(SetBool, "enable", data=True).success
-        plant.silent = set()
-    graph.until(lambda: plant.cell.score()["picks"])
+        plant.trouble = ""
+    picks = plant.cell.score()["picks"]
+    graph.until(lambda: plant.cell.score()["picks"] > picks)
     assert_no_wrong_pick(plant)
 
 
@@ -120,7 +128,7 @@ def test_a_second_sorter_waits_and_takes_over_no_lump_of_a_killed_one(graph, sta
     assert_no_wrong_pick(plant)
 
 
-def test_the_example_arm_grasps_where_the_lump_is(graph, statuses):
+def test_the_example_arm_grasps_at_the_lump_and_cannot_stall_the_sorter(graph, statuses):
     Plant(graph, arms=())
     picks = graph.listen(PickTarget, "arms/arm1/pick")
     results = graph.listen(PickResult, "arms/arm1/result")
@@ -131,4 +139,11 @@ def test_the_example_arm_grasps_where_the_lump_is(graph, statuses):
     (pick,) = [pick for pick in picks if (pick.id, pick.revision) == (done.id, done.revision)]
     x = float(arm.log.split(f"Grasping {pick.id} at x=")[1].split(",")[0])
     assert pick.pose.position.x - 0.001 <= x <= pick.window_end_x
+
+    os.kill(arm.process.pid, signal.SIGSTOP)
+    graph.until(lambda: not statuses[-1].arms[0].available)
+    frames = statuses[-1].frames
+    graph.until(lambda: statuses[-1].frames > frames + 10 and not statuses[-1].arms[0].open_picks)
+    os.kill(arm.process.pid, signal.SIGCONT)
+    graph.until(lambda: statuses[-1].arms[0].available)
     assert arm.interrupt() == 0

@@ -15,12 +15,13 @@ from gangue_sorting import messages
 
 
 class Plant:
-    """Its belt is already loaded. Add a name to `silent` to stop that input."""
+    """Its belt is already loaded. Set `trouble` to make an input misbehave."""
 
     def __init__(self, graph, arms=("arm1", "arm2"), senses=True, start_time=None):
         scenario = load_scenario("full-load")
         self.cell = SimulatedCell(scenario, seed=3, start_time=start_time or time.time() - 10)
-        self.silent, self.picks, self.longest_delay = set(), [], 0
+        self.trouble, self.picks, self.longest_delay = "", [], 0
+        self._frozen, self._encoder_offset = None, 0.0
         self._detector = SyntheticDetector(scenario.detections, self.cell.camera, seed=3)
         probe = graph.probe
         if senses:
@@ -59,8 +60,10 @@ class Plant:
 
     def _read_encoder(self):
         header = self._advance()
-        if "encoder" not in self.silent:
-            position = [float(self.cell.encoder_position)]
+        self._encoder_offset += 50 * (self.trouble == "jumping encoder")
+        reading = self.cell.encoder_position + self._encoder_offset
+        if self.trouble != "silent encoder":
+            position = [0.0 if self.trouble == "zero encoder" else float(reading)]
             self._joints.publish(JointState(header=header, name=["belt"], position=position))
 
     def _expose(self):
@@ -72,5 +75,8 @@ class Plant:
             detection.bbox.size_x, detection.bbox.size_y = box.size_x, box.size_y
             ((hypothesis.class_id, hypothesis.score),) = box.hypotheses
             array.detections.append(detection)
-        if "camera" not in self.silent:
+        if self.trouble == "frozen camera":
+            array.detections = self._frozen
+        self._frozen = array.detections
+        if self.trouble != "silent camera":
             self._boxes.publish(array)

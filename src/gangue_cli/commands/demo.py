@@ -77,4 +77,6 @@ def _table(score: dict[str, Any]) -> "Table":
     table = Table(title=f"Simulated cell after {score['seconds']:.0f} s", show_header=False)
     for name, value in rows.items():
         table.add_row(name, str(value))
+    for message in score["faults"].values():
+        table.add_row("Fault during the run", message)
     return table
