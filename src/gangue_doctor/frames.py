@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rclpy.qos import ReliabilityPolicy
 
-from gangue_base.files import share_directory
+from gangue_bringup.transport import dds_profile
 from gangue_doctor.cell import Cell
 from gangue_doctor.graph import Graph
 from gangue_doctor.problems import ERROR, WARNING, Problem
@@ -49,8 +49,8 @@ def frame_problems(cell: Cell, graph: Graph) -> Iterator[Problem]:
 
 
 def _transport_cure() -> str:
+    (profile,) = (f"{name}={path}" for name, path in dds_profile("network").items() if path)
     return (
         "The camera publishes as best effort, which loses most large images under DDS's defaults. "
-        "Make it publish reliably, or start it with FASTRTPS_DEFAULT_PROFILES_FILE (from Kilted "
-        f"on, FASTDDS_DEFAULT_PROFILES_FILE) set to {share_directory()}/config/dds/network.xml."
+        f"Make it publish reliably, or start it with {profile} in its environment."
     )

@@ -9,6 +9,7 @@ from gangue_sorting.line import SURVEY_PERIOD
 from gangue_sorting.motion import ArmMotion, Belt
 
 _STANDING = 0.01  # m/s
+_RIDE = 0.13  # m for which the sorter watches a large lump before it trusts the track
 
 
 def can_be_timed(cell: Cell) -> bool:
@@ -37,7 +38,7 @@ def timing_problems(cell: Cell) -> Iterator[Problem]:
         yield Problem(ERROR, "too_few_sightings", "camera", message)
 
     first_whole_x = status.view_start_x + largest / 2
-    seeing = sightings / rate + _latency(cell, settings.camera.timeout)
+    seeing = max(sightings / rate, _RIDE / speed) + _latency(cell, settings.camera.timeout)
     deciding = seeing + SURVEY_PERIOD + settings.planning.commit_lead
     for name, arm in settings.arms.items():
         motion = ArmMotion(arm)

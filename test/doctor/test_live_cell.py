@@ -188,10 +188,10 @@ def test_several_cells_that_each_lack_something(graph, tmp_path):
     found = doctor(graph)
     hung.destroy_node()
     assert sorted(found) == [
-        ("/east/camera/image_raw", "perception"),
         ("inactive", "perception"),
         ("lost_frames", "/east/camera/image_raw"),
         ("missing_node", "sorting"),
+        ("no_frames", "perception"),
         ("pick_failed", "arms"),
         ("silent_node", "sorting"),
     ]
