@@ -16,6 +16,9 @@ CheckpointName = Annotated[
 ]
 Minutes = Annotated[float | None, typer.Option(help="The time budget for training.")]
 Epochs = Annotated[int | None, typer.Option(help="Without this and --minutes, 200.")]
+Teacher = Annotated[
+    str | None, typer.Option(help="A checkpoint to distil from, such as belt. For short runs.")
+]
 Seed = Annotated[int | None, typer.Option(help="For the weights, order and augmentation.")]
 SettingsFile = Annotated[
     Path | None, typer.Option("--settings", help="YAML with any setting of docs/training.md.")

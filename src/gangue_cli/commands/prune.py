@@ -22,6 +22,8 @@ def prune(
     ] = None,
     method: Annotated[str, typer.Option(help="pagcp or weight-norm.")] = "pagcp",
     saliency: Annotated[str, typer.Option(help="gradient, or masking (exact, slow).")] = "gradient",
+    probe_samples: Annotated[int, typer.Option(help="Crops that losses are measured on.")] = 32,
+    teacher: options.Teacher = None,
     minutes: options.Minutes = None,
     epochs: options.Epochs = None,
     seed: options.Seed = None,
@@ -46,13 +48,14 @@ def prune(
 
     targets = {"keep_flops": keep_flops, "keep_parameters": keep_parameters}
     rules = {"max_loss_change": max_loss_change, "method": method, "saliency": saliency}
+    rules |= {"probe_samples": probe_samples}
     pruning = load_settings(PruningSettings, targets | rules, "Pruning settings")
     record = load_checkpoint(checkpoint).record
     training = training_settings(
         "fast",
         {"size": max(record.input_size)},
         read_yaml(settings_file) if settings_file else {},
-        {"minutes": minutes, "epochs": epochs, "seed": seed},
+        {"minutes": minutes, "epochs": epochs, "seed": seed, "teacher": teacher},
     )
     dataset = load_dataset(data, parse_renames(rename)).with_classes(record.class_names)
     whole = starting_point(dataset, training, start=checkpoint, channels=record.channels)

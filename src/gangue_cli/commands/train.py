@@ -21,10 +21,11 @@ def train(
             "Add single improvements as in yolov5s+convnext+esiou."
         ),
     ] = None,
-    start: Annotated[
+    start_from: Annotated[  # torchrun would take a plain --start for one of its own options
         str | None,
         typer.Option(help="A checkpoint, or 'scratch'. By default, the shipped one that fits."),
     ] = None,
+    teacher: options.Teacher = None,
     preset: Annotated[str, typer.Option(help="fast, yolov5s-paper or yolov7-tiny-paper.")] = "fast",
     minutes: options.Minutes = None,
     epochs: options.Epochs = None,
@@ -50,10 +51,10 @@ def train(
     from gangue_perception.training.starting_point import starting_point
 
     given = {"minutes": minutes, "epochs": epochs, "size": size, "batch": batch, "seed": seed}
-    given |= {"crop": crop, "learning_rate": learning_rate}
+    given |= {"crop": crop, "learning_rate": learning_rate, "teacher": teacher}
     settings = training_settings(preset, read_yaml(settings_file) if settings_file else {}, given)
     dataset = load_dataset(data, parse_renames(rename))
-    first = starting_point(dataset, settings, architecture, start, channels)
+    first = starting_point(dataset, settings, architecture, start_from, channels)
     with computing_on(device) as compute:
         log = console(stderr=True)
         log.quiet = not compute.leads

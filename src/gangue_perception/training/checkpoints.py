@@ -19,6 +19,7 @@ FORMAT_VERSION = 1
 METADATA_KEY = "gangue"
 SUFFIX = ".safetensors"
 BEST = f"best{SUFFIX}"
+STEP = ":step"  # ends the name of what one unit of a rounded filter is worth
 
 
 class Record(BaseModel):
@@ -41,16 +42,35 @@ class Checkpoint:
     record: Record
     learner_state: dict[str, Tensor] = field(default_factory=dict)
 
-    def save(self, path: Path, *, half: bool = False) -> None:
+    def save(self, path: Path, *, compact: bool = False) -> None:
+        """`compact` rounds the filters to 8 bits, which is enough to start a run from."""
         tensors = {
-            name: tensor.to("cpu", torch.half if half and tensor.ndim == 4 else None).contiguous()
+            name: tensor.cpu().contiguous()
             for name, tensor in (self.network.state_dict() | self.learner_state).items()
         }
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise UserError(f"Some weights are not numbers, so {path} is left as it was.")
+        if compact:
+            tensors = _rounded(tensors)
         content = safetensors.torch.save(tensors, {METADATA_KEY: self.record.model_dump_json()})
         with replacing(path) as draft:
             draft.write_bytes(content)
+
+
+def _rounded(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    rounded = dict(tensors)
+    for name, filters in tensors.items():
+        if filters.ndim == 4:
+            step = filters.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-12) / 127
+            rounded |= {name: (filters / step).round().to(torch.int8), name + STEP: step}
+    return rounded
+
+
+def _restored(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name: tensor * tensors[name + STEP] if tensor.dtype == torch.int8 else tensor
+        for name, tensor in tensors.items()
+    }
 
 
 def shipped_checkpoints() -> dict[str, Path]:
@@ -86,7 +106,7 @@ def load_checkpoint(name: str | Path) -> Checkpoint:
         record = Record.model_validate(document)
         architecture = parse_architecture(record.architecture)
         network = Network(architecture, record.channels, len(record.class_names)).eval()
-        network.adopt(tensors)
+        network.adopt(_restored(tensors))
         network(torch.zeros(1, 64, 64, record.channels))  # the layers must fit each other
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}.") from error

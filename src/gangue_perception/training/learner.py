@@ -1,58 +1,24 @@
 """One step of learning: the optimisers, mixed precision and the weights' moving average."""
 
 import copy
-from collections.abc import Iterable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from gangue_base.errors import UserError
 from gangue_perception.networks.network import Network
+from gangue_perception.training.checkpoints import load_checkpoint
 from gangue_perception.training.compute import Compute
+from gangue_perception.training.distillation import distillation_loss, recording_features
 from gangue_perception.training.frames import Batch
 from gangue_perception.training.loss import task_losses
+from gangue_perception.training.muon import Muon
 from gangue_perception.training.settings import TrainingSettings
 
 MAX_GRADIENT_NORM = 10.0
 
 
-class Muon(torch.optim.Optimizer):
-    """Momentum, orthogonalised for each convolution. PyTorch's own takes only 2D weights."""
-
-    def __init__(self, weights: Iterable[Tensor], weight_decay: float, dtype: torch.dtype) -> None:
-        super().__init__(weights, {"lr": 0.0, "weight_decay": weight_decay})
-        self.dtype = torch.bfloat16 if dtype == torch.bfloat16 else torch.float32
-
-    @torch.no_grad()
-    def step(self, closure: Any = None) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
-        for weight in group["params"]:
-            gradient = weight.grad.permute(0, 2, 3, 1).flatten(1)
-            if not self.state[weight]:
-                self.state[weight]["momentum"] = torch.zeros_like(gradient)
-            momentum = self.state[weight]["momentum"].lerp_(gradient, 0.1)
-            update = orthogonalised(gradient.lerp(momentum, 0.9).to(self.dtype))
-            size = 0.2 * max(update.shape) ** 0.5  # as large as AdamW's, so they share a rate
-            filters = weight.mul_(1 - group["lr"] * group["weight_decay"]).permute(0, 2, 3, 1)
-            filters.add_(update.reshape(filters.shape), alpha=-group["lr"] * size)
-
-
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """Brings all singular values near 1, by Newton-Schulz steps."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
-    for _ in range(5):
-        gram = matrix @ matrix.T
-        polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-        matrix = torch.addmm(matrix, polynomial, matrix, beta=3.4445)
-    return matrix
-
-
-def _optimizers(
-    network: Network, settings: TrainingSettings, compute: Compute
-) -> list[torch.optim.Optimizer]:
+def _optimizers(network: Network, settings: TrainingSettings) -> list[torch.optim.Optimizer]:
     body = [weight for weight in network.body.parameters() if weight.ndim == 4]
     dense = [weight for weight in body if weight.shape[1] > 1 and settings.optimizer == "muon"]
     rest = [weight for weight in network.parameters() if not any(weight is w for w in dense)]
@@ -63,18 +29,27 @@ def _optimizers(
     if settings.optimizer == "sgd":
         return [torch.optim.SGD(groups, momentum=0.937, nesterov=True)]
     adam = torch.optim.AdamW(groups, betas=(0.9, 0.99), foreach=True)
-    return [adam, Muon(dense, settings.weight_decay, compute.fast_type)] if dense else [adam]
+    return [adam, Muon(dense, settings.weight_decay)] if dense else [adam]
+
+
+def _teacher(name: str, student: Network) -> Network:
+    teacher = load_checkpoint(name).network
+    if teacher.channels > student.channels:
+        raise UserError(f"The teacher '{name}' needs near-infrared, and this run has 3 channels.")
+    device = next(student.parameters()).device
+    return teacher.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 class Learner:
     def __init__(self, network: Network, settings: TrainingSettings, compute: Compute) -> None:
         self.network = network.to(compute.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self._teacher = _teacher(settings.teacher, self.network) if settings.teacher else None
         self._forward: nn.Module = self.network
         if compute.processes > 1:
             self._forward = nn.parallel.DistributedDataParallel(self.network)
         self.average: Network = copy.deepcopy(self.network).eval()
         self._compute, self._average_decay = compute, settings.average_decay
-        self._optimizers = _optimizers(self.network, settings, compute)
+        self._optimizers = _optimizers(self.network, settings)
         scaled = compute.fast_type == torch.float16
         self._scaler = torch.GradScaler(compute.device.type, enabled=scaled)
         self._followed, self._averaged = (
@@ -83,9 +58,11 @@ class Learner:
         )
 
     def step(self, batch: Batch, learning_rate: float, steps_done: int) -> dict[str, float]:
-        with self._compute.mixed_precision():
+        with self._compute.mixed_precision(), recording_features(self.network) as maps:
             predictions = self._forward(batch.images)
         losses = task_losses(self.network, predictions, batch.targets)
+        if self._teacher:
+            losses["distillation"] = distillation_loss(self._teacher, batch.images, maps)
         total = torch.stack(list(losses.values())).sum()
         self.network.zero_grad()
         self._scaler.scale(total).backward()

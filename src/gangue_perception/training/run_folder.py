@@ -48,7 +48,7 @@ def earlier_run(folder: Path, identity: dict[str, Any]) -> Checkpoint | None:
     if changed := [key for key in identity if identity[key] != before.get(key)]:
         raise UserError(
             f"{folder} holds a run that differs in: {', '.join(changed)}. Repeat its command to "
-            f"resume it, or give another --out (with '--start {folder}' to build on it)."
+            f"resume it, or give another --out (with '--start-from {folder}' to build on it)."
         )
     return last
 

@@ -11,6 +11,7 @@ WARM_UP_SHARE = 0.02
 WARM_UP_STEPS = 30
 # Crops teach fastest, but show more border than a frame does. So a run ends on whole frames.
 WHOLE_FRAMES_FROM = 0.88
+VALIDATION_SHARE = 0.07  # of a time budget
 
 
 class Validation(BaseModel):
@@ -32,6 +33,7 @@ class RunState(BaseModel):
     samples: int = 0
     seconds: float = 0
     cpu_seconds: float = 0  # of the leading process
+    validation_seconds: float = 0
     history: list[Validation] = []
     finished: bool = False
 
@@ -67,6 +69,12 @@ class Schedule:
     def progress(self, state: RunState) -> float:
         """From 0 to 1, by whichever of the epochs and the time runs out first."""
         return min(1, max(state.samples / self._samples, state.seconds / self._seconds))
+
+    def affords_validation(self, state: RunState) -> bool:
+        """A run on a time budget skips some validations, but never the last."""
+        if not self._settings.minutes or self.progress(state) >= 1:
+            return True
+        return state.validation_seconds <= VALIDATION_SHARE * state.seconds
 
     def plan(self, state: RunState) -> StepPlan:
         settings, progress = self._settings, self.progress(state)

@@ -52,6 +52,7 @@ class TrainingSettings(Settings):
     final_learning_rate: float = setting(0.00004, "At the end of each stage.", within=(0, 1))
     weight_decay: float = setting(0.05, "On the convolutions' weights.", within=(0, 1))
     average_decay: float = setting(0.998, "Of the weights' moving average.", within=(0, 0.99999))
+    teacher: str | None = setting(None, "A checkpoint whose feature maps are learnt as well.")
     validations: int = setting(20, "How many, spread evenly over the run.", within=(1, 10_000))
     validation_frames: int = setting(400, "The most frames in a validation.", within=(1, 1_000_000))
     patience: int = setting(8, "Stop after so many validations without gain.", within=(1, 10_000))

@@ -49,15 +49,19 @@ def starting_point(
     source = describe_data(dataset)
     if earlier:
         _inherit(network, dataset.class_names, earlier)
-        if earlier.record.training_source != source:
-            source = f"{earlier.record.training_source}, then {source}"
+        before = earlier.record.training_source
+        source = before if before.startswith(source) else f"{before}, then {source}"
+    teacher = load_checkpoint(settings.teacher) if settings.teacher else None
+    if teacher and (credit := f", taught by {teacher.record.architecture}") not in source:
+        source += credit
+    sources = [checkpoint.record for checkpoint in (earlier, teacher) if checkpoint]
     record = Record(
         architecture=wanted.name,
         class_names=dataset.class_names,
         channels=channels,  # type: ignore[arg-type]
         input_size=input_size_for(dataset.split("train"), settings.size),
         training_source=source,
-        simulation_only=dataset.simulated and (not earlier or earlier.record.simulation_only),
+        simulation_only=dataset.simulated and all(each.simulation_only for each in sources),
         pruned=bool(earlier and earlier.record.pruned),
     )
     return Checkpoint(network, record)

@@ -102,15 +102,14 @@ class _Run:
                 state.cpu_seconds = time.process_time() - cpu_started
                 progress = self.schedule.progress(state)
                 checks_due = int(progress * self.settings.validations)
-                if checks_due > checks_done:
+                validates = checks_due > checks_done and self.schedule.affords_validation(state)
+                checks_done = checks_due
+                if validates:
                     self.state = self.compute.from_leader(lambda: self._validate(losses))
                     losses.clear()
-                if (
-                    checks_due > checks_done
-                    or state.seconds > saved_at + SECONDS_BETWEEN_CHECKPOINTS
-                ):
+                if validates or state.seconds > saved_at + SECONDS_BETWEEN_CHECKPOINTS:
                     self.compute.from_leader(self.save)
-                    saved_at, checks_done = state.seconds, checks_due
+                    saved_at = state.seconds
                 yield progress
 
     def save(self) -> None:
@@ -134,7 +133,9 @@ class _Run:
 
     def _validate(self, losses: list[dict[str, float]]) -> RunState:
         state, candidate = self.state, Checkpoint(self.learner.average, self.record)
+        started = time.monotonic()
         scores = score_checkpoint(candidate, self.validation_samples)
+        state.validation_seconds += time.monotonic() - started
         state.history.append(
             Validation(
                 epoch=state.samples / len(self.frames),
