@@ -41,11 +41,13 @@ def write_picture(path: Path, fit: BeltFit, frame: np.ndarray, tolerance: float)
             nearest = np.argmin(20 * np.abs(values - level) + np.abs(other - side))
             box = {"facecolor": "black", "alpha": 0.7, "pad": 1, "linewidth": 0}
             label = f"{name}={level:.1f}"
-            view.text(*pixels[nearest], label, color=_YELLOW, size=7, ha="center", bbox=box)
+            column, row = pixels[nearest]
+            view.text(column, row, label, color=_YELLOW, size=7, ha="center", bbox=box)
 
     order = np.argsort(fit.errors)
     dots = view.scatter(
-        *fit.pixels[order].T,
+        fit.pixels[order, 0],
+        fit.pixels[order, 1],
         9,
         fit.errors[order] * 1000,
         cmap="cool",

@@ -13,7 +13,9 @@ MAX_BYTES = 10_000
 
 def parse_touch(line: str, mark: str) -> list[float]:
     """x, y and z, which may follow the mark's letter."""
-    words = re.split(r"[\s,;:]+", re.sub(r"[\"'()\[\]]", " ", line).strip().strip(" \t,;"))
+    # Brackets round all three are a list. Round one, they may mean a minus, and are refused.
+    bare = re.sub(r"[(\[]([^()]+[\s,;][^()]+)[)\]]", r"\1", line).replace('"', " ")
+    words = re.split(r"[\s,;:]+", bare.strip().strip(" \t,;"))
     if words[0].upper() == mark:
         del words[0]
     try:
@@ -45,6 +47,9 @@ def read_touches(path: Path) -> np.ndarray:
             f"{path} has {len(rows)} lines with numbers. It needs one for each of the marks "
             f"{', '.join(MARKS)}, in that order."
         )
+    axes = re.findall(r"(?<![a-z])[xyz](?![a-z])", " ".join(lines[: rows[0][0] - 1]).lower())
+    if axes != sorted(axes):
+        raise UserError(f"{path} has its columns as {', '.join(axes)}. Put them in x, y, z order.")
     touches = []
     for mark, (number, line) in zip(MARKS, rows, strict=True):
         try:

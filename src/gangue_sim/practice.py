@@ -1,7 +1,7 @@
 """A cell whose camera, encoder and arm are drawn from a seed, and what an engineer does in it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -156,6 +156,6 @@ class PracticeCell:
                 yield Frame(stamp, stamp + 0.004, grey)
 
 
-def _belt(phases: list[tuple[float, float]]) -> Belt:
+def _belt(phases: Sequence[tuple[float, float]]) -> Belt:
     cycle = tuple(Phase(seconds=seconds, speed_factor=factor) for seconds, factor in phases)
     return Belt(BeltSettings(speed=SPEED, acceleration=ACCELERATION, cycle=cycle))

@@ -91,8 +91,14 @@ def test_touches_as_people_save_them(tmp_path, text):
     assert touches.tolist() == [[1, 2, 3], [4, 5, 6], [7, 8, 9], [1.5, -2, 0.3]]
 
 
-@pytest.mark.parametrize("line", ["B 0,4 0,5 0,6", "C 4 5 6", "4 5", "4 5 nan", "0,4 5"])
+@pytest.mark.parametrize("line", ["B 0,4 0,5 0,6", "C 4 5 6", "4 5", "4 5 nan", "0,4 5", "4 (5) 6"])
 def test_a_bad_touch_names_its_line(tmp_path, line):
     (tmp_path / "touches").write_text(f"1 2 3\n{line}\n7 8 9\n1 2 3\n")
     with pytest.raises(UserError, match=r"line 2: .* mark B"):
+        read_touches(tmp_path / "touches")
+
+
+def test_columns_in_another_order_are_refused(tmp_path):
+    (tmp_path / "touches").write_text("Y,X,Z\n" + "1,2,3\n" * 4)
+    with pytest.raises(UserError, match="x, y, z order"):
         read_touches(tmp_path / "touches")
