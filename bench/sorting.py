@@ -20,7 +20,7 @@ from gangue_sim.offline import OfflineRun
 from gangue_sim.scenario import Scenario, changed, load_scenario
 from gangue_sorting.values import Detection
 
-BASELINES = ("fifo", "spt", "heaviest")
+BASELINES = ("fifo", "heaviest", "spt")  # the last, which is far from the best, over fewer seeds
 TARGETS = ("full-load", "nominal", "stop-and-go")
 OTHERS = ("no-height", "overload", "arm-failure", "fast-belt")  # over fewer seeds
 FAULTS = ("wrong_picks", "double_picks", "late_picks")
@@ -40,12 +40,12 @@ class SharedDetector:
         return self._frames[travel]
 
 
-def simulate(row: str, seed: int, seconds: float | None) -> list[Run]:
+def simulate(row: str, seed: int, seconds: float | None, baselines: Sequence[str]) -> list[Run]:
     scenario = load_scenario("nominal" if row == "no-height" else row)
     tracking = {"height_correction": row != "no-height"}
     detector = SharedDetector(scenario, seed) if row == "full-load" else None
     runs = []
-    for policy in ("lookahead", *(BASELINES if row == "full-load" else ())):
+    for policy in ("lookahead", *(baselines if row == "full-load" else ())):
         told = {"sorter": {"planning": {"policy": policy}, "tracking": tracking}}
         started = time.process_time()
         run = OfflineRun(changed(scenario, told), seed, detector=detector)
@@ -90,7 +90,8 @@ def print_results(runs: list[Run]) -> None:
         if policy == "lookahead":
             print(f"  {sum(each('seconds')) / sum(each('cpu')):.0f}x real time, by CPU time")
     for policy in BASELINES if ("full-load", "lookahead") in missed else ():
-        share = interval(".1%", missed["full-load", "lookahead"], missed["full-load", policy])
+        theirs = missed["full-load", policy]
+        share = interval(".1%", missed["full-load", "lookahead"][: len(theirs)], theirs)
         print(f"full-load: lookahead misses {share} of what {policy} does")
 
 
@@ -110,7 +111,9 @@ def main() -> None:
         count = options.seeds if row in TARGETS else options.other_seeds
         for seed in range(options.first_seed, options.first_seed + count):
             if (row, seed) not in done:
-                done[row, seed] = simulate(row, seed, options.seconds)
+                early = seed < options.first_seed + options.other_seeds
+                baselines = BASELINES if early else BASELINES[:-1]
+                done[row, seed] = simulate(row, seed, options.seconds, baselines)
                 if log:
                     with log.open("a") as file:
                         print(json.dumps(done[row, seed]), file=file)

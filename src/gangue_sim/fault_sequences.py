@@ -8,6 +8,7 @@ from gangue_sim.faults import Fault, FaultyRun, Kind
 from gangue_sim.invariants import Violation, require
 from gangue_sim.scenario import Scenario, changed, load_scenario
 
+WARM_UP = 8.0  # s
 NAMING_TIME = 1.0  # s
 RECOVERY_TIME = 20.0  # s. A slip stands until enough lumps have crossed the view.
 CROSSING = 5.8  # m from entering the view to being scored
@@ -53,7 +54,7 @@ class FaultSequences:
         self.pickable_kg = self.missed_kg = 0.0  # in the healthy periods
         self._seed, self._count = seed, 0
         self._rng = random.Random(seed)
-        self.run.run(8)
+        self.run.run(WARM_UP)
 
     def play(self, faults: list[tuple[float, Fault]] | None = None) -> None:
         """Takes faults with their start times, or draws some. Raises Violation."""

@@ -85,7 +85,7 @@ class FaultyRun(OfflineRun):
         self.invariants = Invariants()
         self.active: dict[Kind, Fault] = {}
         self._sorters = [self.sorter]  # the oldest first
-        self._rival: Sorter | None = None
+        self.rival: Sorter | None = None
         self._starts = 0
         self._links = {arm: _Link() for arm in scenario.arms}
         self._clock_offset = self._count_offset = self._held_position = 0.0
@@ -110,7 +110,7 @@ class FaultyRun(OfflineRun):
             case Kind.SORTER_KILLED:
                 self._sorters.remove(self.sorter)
             case Kind.SECOND_SORTER:
-                self._rival = self._start_sorter()
+                self.rival = self._start_sorter()
             case Kind.DISABLED:
                 for sorter in self._listening():
                     sorter.set_enabled(False, self.sorter_time)
@@ -126,8 +126,8 @@ class FaultyRun(OfflineRun):
                 self._count_offset = self._held_position - self.cell.encoder_position
             case Kind.SORTER_KILLED:
                 self.sorter = self._start_sorter()
-            case Kind.SECOND_SORTER if self._rival:
-                self._sorters.remove(self._rival)
+            case Kind.SECOND_SORTER if self.rival:
+                self._sorters.remove(self.rival)
 
     def read_encoder(self) -> None:
         active = self.active

@@ -5,6 +5,7 @@ import math
 from gangue_sorting.calibration import Intrinsics
 from gangue_sorting.values import CameraInfo
 
+SMALLEST_IMAGE = 16  # px
 TOLERANCE = 0.02  # of the focal length: two calibrations of one camera differ by less
 
 
@@ -45,10 +46,16 @@ def streamed_intrinsics(calibrated: Intrinsics, info: CameraInfo) -> Intrinsics:
 def _cropped_and_binned(sensor: Intrinsics, info: CameraInfo) -> Intrinsics:
     across, down = (max(1, binning) for binning in info.binning)
     left, top, width, height = info.roi
+    width, height = width or sensor.width, height or sensor.height
+    if min(width // across, height // down) < SMALLEST_IMAGE:
+        raise Contradiction(
+            f"camera_info describes images of {width // across}x{height // down}. Check the size, "
+            "binning and region of interest that the camera's driver publishes."
+        )
     return sensor.model_copy(
         update={
-            "width": (width or sensor.width) // across,
-            "height": (height or sensor.height) // down,
+            "width": width // across,
+            "height": height // down,
             "fx": sensor.fx / across,
             "fy": sensor.fy / down,
             "cx": (sensor.cx + 0.5 - left) / across - 0.5,

@@ -54,7 +54,7 @@ class Stream:
         elif age < -FUTURE:
             cure = self._offset_cure.format(offset=offset + age)
             self.refuse(f"{self._what} are stamped {-age:.2f} s in the future. {cure}", now)
-        elif age > self._timeout:
+        elif age > self._timeout and stamp + offset != self._newest:
             cure = self._offset_cure.format(offset=offset + age)
             self.refuse(
                 f"{self._what} are {age:.2f} s old when they arrive. If they come from a bag, play "

@@ -153,7 +153,7 @@ class Line:
     def _pick(self, belt: Belt, may_think: bool) -> None:
         dispatcher, planner = self._dispatcher, self._planner
         # A belt that runs backward brings nothing to wait for, and outruns the model.
-        jobs = self._jobs if belt.speed >= 0 and self._senses.is_sure else {}
+        jobs = self._jobs if belt.speed >= 0 and self._senses.is_sure(belt.time) else {}
         if bool(jobs) != self._had_jobs:
             self._had_jobs, self._dispatched, planner.is_stale = bool(jobs), -math.inf, True
         replanned = False

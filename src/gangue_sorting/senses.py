@@ -43,6 +43,7 @@ class Senses:
         self.tracking_since: float | None = None  # the travel of the first frame since a loss
         self._dropped_boxes = 0
         self._freeze = FreezeCheck()
+        self._read_at = math.inf
         self._lurch, self._witnesses_due = -math.inf, 0
         self._tracked = (-math.inf, 0.0)  # the last frame's stamp and travel
         self._waiting: deque[tuple[float, Boxes]] = deque(maxlen=WAITING_FRAMES)
@@ -64,10 +65,12 @@ class Senses:
             self._lens = calibration.intrinsics
             self._use(Camera(calibration))
 
-    @property
-    def is_sure(self) -> bool:
-        """An encoder that stops dead may be stuck, and a picture may not be there to show it."""
-        return not self._witnesses_due
+    def is_sure(self, now: float) -> bool:
+        """Whether travel is good enough for new picks, to which arms will tie their own encoders.
+
+        A reading that stops dead may be stuck, and the picture takes a moment to show it.
+        """
+        return not (self._witnesses_due or self._pauses(now))
 
     def on_joints(
         self, stamp: float, names: Sequence[str], positions: Sequence[float], now: float
@@ -93,6 +96,7 @@ class Senses:
             travel = self.travel
             jumps, breaks = travel.jumps, travel.breaks
             travel.add(stamp, position)
+            paused, self._read_at = self._pauses(now), now
             if travel.jumps > jumps:
                 self._faults.set(
                     "encoder_jump",
@@ -100,8 +104,15 @@ class Senses:
                     "encoder.wrap_period. If not, check encoder.scale and the encoder's cable.",
                     now + FAULT_HOLD,
                 )
-            if travel.lurched:
+            if travel.lurched or paused:
                 self._lurch, self._witnesses_due = stamp, WITNESS_FRAMES
+                self._warnings.set(
+                    "encoder_lurch",
+                    "The encoder's readings paused, lurched or stopped dead, so new picks wait "
+                    "until they are steady. Unless the belt did that, check the encoder and its "
+                    "stamps. For a slow one, raise encoder.timeout.",
+                    now + FAULT_HOLD,
+                )
             if travel.breaks > breaks:
                 self.lose_tracks()
             self._track_waiting(now)
@@ -148,15 +159,9 @@ class Senses:
 
     def check(self, now: float) -> None:
         self._faults.set("camera", self._frames.trouble(now))
-        if self._has_encoder:
-            self._faults.set("encoder", self._readings.trouble(now))
-        if self.travel.lurched:
-            self._warnings.set(
-                "encoder_lurch",
-                "The encoder stopped dead or lurched, so no new picks are sent until the belt runs "
-                "steadily. Unless the belt really did that, check the encoder and its stamps.",
-                now + FAULT_HOLD,
-            )
+        if self._has_encoder and (trouble := self._readings.trouble(now)):
+            # It outlasts its cause, so that arms hear the true travel again before any pick.
+            self._faults.set("encoder", trouble, now + FAULT_HOLD)
 
     def lose_tracks(self) -> None:
         if self.tracker and self.tracking_since is not None:
@@ -174,6 +179,9 @@ class Senses:
             self.lose_tracks()
         if self.camera:
             self._motion.forget_frames()
+
+    def _pauses(self, now: float) -> bool:
+        return now - self._read_at > self._settings.encoder.timeout / 2
 
     def _use(self, camera: Camera) -> None:
         self.lose_tracks()
@@ -238,7 +246,7 @@ class Senses:
             return
         self._tracked = (stamp, travel)
         self.tracked_frames += 1
-        if self._witnesses_due and stamp > self._lurch and not self.travel.lurched:
+        if self._witnesses_due and stamp > self._lurch + LONGEST_SKIP and not self.travel.lurched:
             self._witnesses_due -= 1
         if max(moved, gap * self.travel.usual_speed) > view / 2:
             self.lose_tracks()  # too few lumps are still in view to vouch for the encoder

@@ -17,6 +17,9 @@ NEW_VIEW = 0.005  # m of travel. Frames from one viewpoint repeat their errors, 
 YOUNG = 5  # sightings up to which every frame counts, so that lumps on a standing belt are found
 FALSE_AFTER = 6  # missed frames in a row that end a track that was never confirmed
 SAME_LUMP = 0.5  # of the smaller box, shared with the larger
+LEAST_SHIFTED = 3  # lumps, off by this many times an edge's noise:
+SHIFT_NOISE = 3.5
+JITTER_FRAMES = 50
 DISPLACED_AFTER = 2  # frames in a row, so that one bad stamp is not a fault
 
 TRACK = np.dtype(
@@ -47,6 +50,7 @@ class Tracker:
         self._noise = EDGE_NOISE * camera.pixel_size
         self._counted_at = math.inf
         self._strikes = 0
+        self._jitter = 0.0  # the usual shift
 
     @property
     def is_displaced(self) -> bool:
@@ -65,10 +69,12 @@ class Tracker:
         depth = camera.depth_in_view(apparent)
         expected = depth > state[:, A] + state[:, B]
         unseen = np.ones(len(tracks), bool)
-        strays = np.arange(0)
+        strays, shifted = np.arange(0), False
         if seen is not None:
             nearby = (depth > 0).nonzero()[0]
             boxes, found, strays = self._match(seen, nearby, apparent[nearby])
+            known = tracks["hits"][found] >= YOUNG
+            shifted = self._is_shifted((seen.centres[boxes] - apparent[found]).real[known])
             unseen[found] = False
             tracks["missed"][found] = 0
             if not new_view:
@@ -79,7 +85,8 @@ class Tracker:
         absent_count = np.count_nonzero(absent)
         if new_view:
             tracks["chances"] += expected
-        self._count_strikes(expected, unseen, len(strays))
+        displaced = shifted or self._are_elsewhere(expected, unseen, len(strays))
+        self._strikes = self._strikes + 1 if displaced else 0
         if absent_count:
             tracks["missed"] += absent
         if seen is not None and len(strays):
@@ -101,15 +108,25 @@ class Tracker:
         """How far an edge may be from where it is expected, for (..., 2) half extents."""
         return GATE_NOISE * self._noise + GATE_SHARE * (halves[..., 0] + halves[..., 1])
 
-    def _count_strikes(self, expected: np.ndarray, unseen: np.ndarray, strays: int) -> None:
+    def _is_shifted(self, shifts: np.ndarray) -> bool:
+        """Whether most boxes lie off their tracks the same way, by more than stamps jitter."""
+        if len(shifts) < LEAST_SHIFTED:
+            return False
+        low, high = np.sort(shifts)[[(len(shifts) - 1) // 3, -1 - (len(shifts) - 1) // 3]].tolist()
+        shift, limit = max(low, -high, 0.0), max(SHIFT_NOISE * self._noise, 5 * self._jitter)
+        self._jitter += (min(shift, limit) - self._jitter) / JITTER_FRAMES
+        return shift > limit
+
+    def _are_elsewhere(self, expected: np.ndarray, unseen: np.ndarray, strays: int) -> bool:
+        """Whether most tracks have no box, while as many boxes have no track."""
         if not (strays >= 2 or self._strikes):
-            return
+            return False
         tracks = self.tracks
         known = expected & (tracks["hits"] >= YOUNG) & (tracks["missed"] <= DISPLACED_AFTER)
         count, gone = np.count_nonzero(known), np.count_nonzero(known & unseen)
         # After a first strike, the strays have started tracks of their own.
         elsewhere = self._strikes or 2 * strays >= gone
-        self._strikes = self._strikes + 1 if gone >= max(2, 0.75 * count) and elsewhere else 0
+        return bool(gone >= max(2, 0.75 * count) and elsewhere)
 
     def _match(
         self, seen: Sightings, nearby: np.ndarray, apparent: np.ndarray

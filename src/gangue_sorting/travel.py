@@ -52,7 +52,7 @@ class Travel:
         if stamps:
             elapsed = stamp - stamps[-1]
             travel = travels[-1] + self._advance(position, elapsed)
-            self.lurched = self._lurches(stamp, travel - travels[-1], elapsed)
+            self.lurched = len(stamps) > 1 and self._lurches(stamp, travel - travels[-1], elapsed)
         elif abs(travel) > 1e9:  # too far for a float to hold millimetres in the tracker's sums
             travel = 0.0
         stamps.append(stamp)
