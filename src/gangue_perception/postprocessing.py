@@ -13,6 +13,9 @@ from gangue_perception.preprocessing import Letterbox
 
 MAX_CANDIDATES = 10_000
 MAX_DETECTIONS = 1_000
+# At the threshold that scoring uses, every cell is a candidate, and suppressing them all takes
+# several times as long as the network. So faint candidates only fill the list up to this length.
+_FAINT_SCORE, _FAINT_ROOM = 0.05, 1_000
 _CROWD = 400  # candidates, from which finding neighbours first is the quicker way
 _MAX_NEIGHBOURS = 500
 _CLASS_SPACING = 100_000.0
@@ -30,7 +33,8 @@ def select_detections(
     """Candidates, as (n, 4) input pixels and (n, classes) scores, to boxes in source pixels."""
     best = reduce(np.maximum, scores.T)  # many times quicker than a maximum along a short axis
     cells = np.flatnonzero(best >= score_threshold)
-    cells = cells[np.argsort(-best[cells], kind="stable")[:MAX_CANDIDATES]]
+    room = min(max(int(np.count_nonzero(best >= _FAINT_SCORE)), _FAINT_ROOM), MAX_CANDIDATES)
+    cells = cells[np.argsort(-best[cells], kind="stable")[:room]]
     ranked = boxes.take(cells, axis=0)
     rivals = ranked
     if not across_classes:  # each class is moved to a place of its own

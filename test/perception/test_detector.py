@@ -147,6 +147,14 @@ def test_suppression_is_the_greedy_one(seed, lumps, iou):
     assert np.array_equal(found.class_ids, scores[kept].argmax(axis=1))
 
 
+@pytest.mark.parametrize(("crowd_score", "count"), [(0.9, 2), (0.02, 1)])
+def test_only_faint_candidates_are_cut_off_at_a_thousand(crowd_score, count):
+    boxes = np.array([[0, 0, 20, 20]] * 1500 + [[30, 30, 50, 50]], np.float32)
+    scores = np.array([[crowd_score]] * 1500 + [[crowd_score / 2]], np.float32)
+    placement = Letterbox.fit((64, 64), (64, 64))
+    assert len(select_detections(boxes, scores, placement, ["a"], 0.001, 0.45)) == count
+
+
 def test_candidates_that_are_not_boxes_in_the_image_are_dropped():
     boxes = [[0, 0, np.nan, 9], [9, 9, 2, 2], [0, 0, 9, 9], [20, 30, 29, 39], [40, 30, 49, 39]]
     scores = np.array([[0.9], [0.9], [0.9], [np.nan], [0.5]], np.float32)
