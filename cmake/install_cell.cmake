@@ -8,6 +8,14 @@ else()
   install(DIRECTORY config examples models DESTINATION share/${PROJECT_NAME}
     PATTERN __pycache__ EXCLUDE)
 endif()
+foreach(profile loopback network)
+  # Jazzy's Fast DDS 2 spells one tag differently, and refuses the whole file over it.
+  file(READ config/dds/${profile}.xml xml)
+  string(REPLACE heartbeat_period heartbeatPeriod xml "${xml}")
+  file(WRITE "${PROJECT_BINARY_DIR}/${profile}-jazzy.xml" "${xml}")
+  install(FILES "${PROJECT_BINARY_DIR}/${profile}-jazzy.xml"
+    DESTINATION share/${PROJECT_NAME}/config/dds)
+endforeach()
 install(FILES launch/bringup.launch.py DESTINATION share/${PROJECT_NAME}/launch)
 
 # pip writes the gangue command itself. Under colcon it names the Python of the build,

@@ -23,6 +23,10 @@
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
       <builtin>
+        <!-- Nodes that start together miss each other, and would try again only after 3 s. -->
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+        </discovery_config>
         <metatrafficUnicastLocatorList><locator><udpv4/></locator></metatrafficUnicastLocatorList>
         <initialPeersList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
@@ -30,4 +34,8 @@
       </builtin>
     </rtps>
   </participant>
+  <!-- As in network.xml. It also starts a new connection sooner. -->
+  <data_writer profile_name="gangue" is_default_profile="true">
+    <times><heartbeat_period><sec>0</sec><nanosec>20000000</nanosec></heartbeat_period></times>
+  </data_writer>
 </profiles>

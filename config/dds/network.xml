@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- For Fast DDS 3 (from Kilted on): large images in shared memory, and UDP as usual. -->
+<!-- Large images in shared memory, and UDP as usual. On Jazzy, use the installed network-jazzy.xml. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>

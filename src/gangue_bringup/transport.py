@@ -63,6 +63,5 @@ def dds_profile(name: str) -> dict[str, str]:
     rclpy.get_rmw_implementation_identifier()  # loads the library
     is_version_2 = "/libfastrtps" in Path("/proc/self/maps").read_text()
     used, unused = (old, new) if is_version_2 else (new, old)
-    if is_version_2 and name == "network":
-        name = "network-jazzy"
-    return {used: str(share_directory() / "config" / "dds" / f"{name}.xml"), unused: ""}
+    file = f"{name}-jazzy.xml" if is_version_2 else f"{name}.xml"
+    return {used: str(share_directory() / "config" / "dds" / file), unused: ""}

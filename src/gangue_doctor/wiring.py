@@ -28,7 +28,7 @@ _VIEWS = (
     "tf2_msgs/",
     "visualization_msgs/",
 )
-_ONLOOKERS = ("_", "rosbag2_recorder", "foxglove_bridge", "rviz", "rqt_")
+_ONLOOKERS = ("_", "recorder", "rosbag2_recorder", "foxglove_bridge", "rviz", "rqt_")
 
 
 def wiring_problems(cell: Cell, graph: Graph) -> Iterator[Problem]:

@@ -44,7 +44,7 @@ class Input:
         if not offers and self._subscription is not None:
             return
         reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
-        latched = self._latched and all(offer.durability == LATCHED.durability for offer in offers)
+        latched = self._latched and {offer.durability for offer in offers} == {LATCHED.durability}
         if (reliable, latched) == self._choice:
             return
         self.close()

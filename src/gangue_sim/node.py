@@ -28,6 +28,7 @@ _CAMERA_FRAME = "camera_optical"
 _STATUS_PERIOD = 0.1
 _SCORE_PERIOD = 0.5
 _LOG_PERIOD = 10.0
+_REHEARSAL = 3.0
 _IN_FLIGHT = 0.5  # a frame counts in the score once it has had this long to be answered
 
 
@@ -43,7 +44,9 @@ class SimulatorNode(Node):
         self._renderer = Renderer(
             self._cell.camera, Look.from_seed(settings.seed), belt_width=scenario.belt.width
         )
-        self._renderer.render([], 0.0)  # the first frame is slow
+        rehearsal = SimulatedCell(scenario, settings.seed)  # the first lumps are slow to draw
+        rehearsal.advance_to(_REHEARSAL)
+        self._renderer.render(rehearsal.lumps_in_view(), rehearsal.travel)
         self._camera_info = _describe(self._cell.camera)
         self._fed_since: float | None = None
         self._frames_in_flight: dict[float, bool] = {}

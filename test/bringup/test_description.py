@@ -59,7 +59,7 @@ def test_a_real_cells_arguments_cannot_send_unreal_picks_to_its_arms(file_with, 
     for process in nodes.values():
         assert process.namespace == f"{root}/north"
         assert rules(process, "-r") == {"/clock": "clock", "/tf_static": "tf_static"}
-        assert any(value.endswith("loopback.xml") for value in process.environment.values())
+        assert any("/dds/loopback" in value for value in process.environment.values())
     assert "ledger.path" not in parameters(nodes["sorting"])
     shared = cell(share="true", **source)["sorting"]
     assert any("/dds/network" in value for value in shared.environment.values())
