@@ -110,7 +110,7 @@ class SortingNode(Node):
             warnings["ledger"] = self._ledger.problem
         if status.state == values.CellState.DISABLED and not faults:
             service = self.resolve_service_name(topics.ENABLE)
-            warnings["disabled"] = f"Picking is disabled. Call {service} to start it."
+            warnings["disabled"] = f"Picking is disabled. Call {service}, or run 'gangue enable'."
         self._diagnostics.update("Picking.", faults, warnings)
 
     def _figures(self) -> dict[str, object]:

@@ -64,7 +64,8 @@ def test_it_picks_only_once_enabled_and_records_each_lump(graph, statuses, tmp_p
     graph.until(lambda: lumps and len(lumps[-1].lumps) > 3 and markers)
     assert not plant.picks
 
-    enable(graph, statuses)
+    graph.until(lambda: statuses[-1].state == CellStatus.STATE_DISABLED)
+    graph.gangue("enable")
     graph.until(lambda: poses[0] and any(o.outcome == "removed" for o in statuses[-1].outcomes))
     assert poses[0][0].pose in [pick.pose for pick in plant.picks]
     assert not poses[1]
@@ -106,9 +107,9 @@ def test_a_model_that_knows_only_simulation_is_refused_by_name(graph, statuses):
     about.publish(DetectorInfo(model="belt", simulation_only=True))
     start_sorter(graph)
     graph.until(lambda: statuses and faults(statuses) == {"simulation_model"})
-    answer = graph.call(SetBool, "enable", data=True)
-    assert not answer.success
-    assert "'belt' has seen only simulation" in answer.message
+    refused = graph.gangue("enable")
+    graph.until(lambda: refused.process.poll() == 1)
+    assert "'belt' has seen only simulation" in refused.log
 
 
 def test_a_second_sorter_waits_and_takes_over_no_lump_of_a_killed_one(graph, statuses):
