@@ -4,7 +4,9 @@
     python bench/detect.py --peers ../peers
 
 All contenders take turns on the same cores and simulated frames, so a drifting machine affects
-them alike. Use a quiet machine: these are wall times.
+them alike. These are wall times, so use a quiet machine. On a busy one, use one core's CPU time:
+
+    BENCH_CLOCK=process_time taskset -c 0 python bench/detect.py --peers ../peers
 """
 
 import argparse
@@ -34,6 +36,7 @@ from gangue_sim.camera import Camera, CameraSettings
 from gangue_sim.lumps import LumpSettings, feed, random_lump
 from gangue_sim.rendering import Look, Renderer
 
+clock = getattr(time, os.environ.get("BENCH_CLOCK", "perf_counter"))
 FRAMES = 12
 WARM_UP = 3  # the first calls of each turn refill the caches, and are not counted
 # A child's peak memory starts from its parent's, so a small parent does the measuring.
@@ -70,9 +73,9 @@ def turn_of(work: Callable[[Any], object], inputs: list[Any]) -> Turn:
     def turn() -> list[float]:
         times = []
         for item in inputs:
-            start = time.perf_counter()
+            start = clock()
             work(item)
-            times.append(1000 * (time.perf_counter() - start))
+            times.append(1000 * (clock() - start))
         return times
 
     return turn

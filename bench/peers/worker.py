@@ -5,6 +5,7 @@ milliseconds for each image.
 """
 
 import json
+import os
 import sys
 import time
 from functools import cache
@@ -15,6 +16,7 @@ import cv2  # noqa: E402
 import torch  # noqa: E402
 from ultralytics import YOLO  # noqa: E402
 
+clock = getattr(time, os.environ.get("BENCH_CLOCK", "perf_counter"))
 load = cache(lambda folder: YOLO(folder, task="detect"))
 read = cache(cv2.imread)
 
@@ -23,7 +25,7 @@ for line in sys.stdin:
     peer, frames, times = load(folder), [read(file) for file in files], []
     for frame in frames:
         torch.set_num_threads(threads)
-        start = time.perf_counter()
+        start = clock()
         peer.predict(frame, imgsz=(384, 640), verbose=False)
-        times.append(1000 * (time.perf_counter() - start))
+        times.append(1000 * (clock() - start))
     print(json.dumps(times), file=replies, flush=True)
