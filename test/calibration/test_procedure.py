@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from sensor_msgs.msg import Image
 
 from gangue_bags.arrivals import MESSAGE_TYPES
 from gangue_bags.bag import Bag
@@ -126,3 +127,10 @@ def test_live_topics_until_ctrl_c(graph, cell, practice, tmp_path):
             graph.spin(0.04)
     assert running.interrupt() == 0, running.log
     assert_true(load_calibration(out), cell)
+
+
+def test_a_misspelt_live_topic_is_named(graph):
+    graph.probe.create_publisher(Image, "/top/image", 1)
+    running = graph.gangue("calibrate", "lens", "--image-topic", "/tpo/image")
+    assert running.wait() == 1
+    assert "Waiting for a camera on /tpo/image. Image topics that exist: /top/image" in running.log
