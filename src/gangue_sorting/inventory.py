@@ -13,7 +13,7 @@ from gangue_sorting.grip import DIRECTIONS, Footprints, Grip, best_grips
 from gangue_sorting.motion import Job
 from gangue_sorting.scale import LEAST, ScaleCheck
 from gangue_sorting.settings import ArmSettings, SortingSettings
-from gangue_sorting.shape import Shapes, measure
+from gangue_sorting.shape import Shapes, measure, overlapping
 from gangue_sorting.tracker import Tracker
 from gangue_sorting.values import Reason
 
@@ -113,6 +113,7 @@ class Inventory:
         )
         settled = camera.depth_in_view(shapes.centres + travel) < -0.1
         measured = trusted & (tracks["span"] >= PARALLAX_RIDE * camera.height)
+        measured &= ~overlapping(shapes)
         self.scale.glance(shapes.scale_errors[measured & ~settled])
         left = self._update(tracks, shapes, trusted, settled, travel)
         self.scale.add(shapes.scale_errors[[row for row in left if measured[row]]])

@@ -14,6 +14,8 @@ import numpy as np
 
 LATEST_LUMPS = 25
 LEAST_LUMPS = 3
+FIRST_LUMPS = 5
+OUTLIER = 3.0  # spreads from the middle
 FITTED_LUMPS = 300
 PAST_LUMPS = 2000
 SCALE_FAULT = 0.007  # beyond what any shape of lump explains
@@ -49,15 +51,17 @@ class ScaleCheck:
             return
         self._crossed = crossed = np.concatenate([self._crossed, lumps])[-FITTED_LUMPS:]
         latest, slack = crossed[-LATEST_LUMPS:], CLEARED if self._wrong else 1.0
-        if len(latest) >= LEAST_LUMPS:
-            self.error, _ = _estimate(latest)
-            self._wrong = (
-                abs(np.median(latest[:, LEAST])) > SCALE_FAULT * slack
-                or self._has_changed(latest, slack)
-                or (abs(self.error) > SLIP_FAULT * slack and _ignores_size(crossed, slack))
-            )
+        if len(latest) < FIRST_LUMPS:
+            return
+        self.error, _ = _estimate(latest)
+        self._wrong = (
+            abs(_middle(latest[:, LEAST])) > SCALE_FAULT * slack
+            or self._has_changed(latest, slack)
+            or (abs(self.error) > SLIP_FAULT * slack and _ignores_size(crossed, slack))
+        )
         if not self.is_wrong:
-            for error, spread, _ in lumps.tolist():
+            new = _lying_flat(latest)[-len(lumps) :] if self._past_count else _lying_flat(latest)
+            for error, spread, _ in latest[-len(new) :][new].tolist():
                 self._remember(error, spread)
 
     def glance(self, in_view: np.ndarray) -> None:
@@ -83,18 +87,29 @@ class ScaleCheck:
         self._variety += (surprise - self._variety) / (count + LATEST_LUMPS)
 
 
+def _middle(errors: np.ndarray) -> float:
+    """The lower median, since a lump that lies on a hidden one seems too tall."""
+    return float(np.sort(errors)[(len(errors) - 1) // 2])
+
+
+def _lying_flat(lumps: np.ndarray) -> np.ndarray:
+    """Which of them agree with most, unlike one that lies on another or has rolled."""
+    errors = lumps[:, USUAL]
+    return np.abs(errors - _middle(errors)) <= OUTLIER * lumps[:, SPREAD]
+
+
 def _estimate(lumps: np.ndarray) -> tuple[float, float]:
-    """The error and its variance. A lump that lies on another has a limited say."""
-    errors, spreads = lumps[:, USUAL], lumps[:, SPREAD]
-    middle, weights = np.sort(errors)[len(errors) // 2], spreads**-2
-    errors = np.minimum(np.maximum(errors, middle - 2 * spreads), middle + 2 * spreads)
-    return float(errors @ weights / weights.sum()), float(1 / weights.sum())
+    """The error, and its variance, which is endless if too few lumps agree."""
+    errors, spreads, _ = lumps[_lying_flat(lumps)].T
+    weights = spreads**-2
+    variance = float(1 / weights.sum()) if len(errors) >= LEAST_LUMPS else math.inf
+    return float(errors @ weights / weights.sum()), variance
 
 
 def _ignores_size(lumps: np.ndarray, slack: float) -> bool:
     """An odd shape mimics an error that grows with a lump's size, and a true one does not."""
-    errors, spreads = lumps[:, USUAL], lumps[:, SPREAD]
-    if len(lumps) < LATEST_LUMPS // 2 or spreads.std() < 0.1 * spreads.mean():
+    errors, spreads, _ = lumps.T
+    if len(errors) < LATEST_LUMPS // 2 or spreads.std() < 0.1 * spreads.mean():
         return False
     (_, at_zero), covariance = np.polyfit(spreads, errors, 1, w=1 / spreads, cov=True)
     return abs(at_zero) > max(SCALE_FAULT, 3 * math.sqrt(covariance[1, 1])) * slack

@@ -11,7 +11,7 @@ from gangue_sorting.camera_info import Contradiction, is_calibrated, streamed_in
 from gangue_sorting.gate import Gate, Stream
 from gangue_sorting.settings import SortingSettings
 from gangue_sorting.sightings import sight
-from gangue_sorting.slip import FreezeCheck, Mismatch, MotionCheck
+from gangue_sorting.slip import FreezeCheck, LagCheck, Mismatch, MotionCheck
 from gangue_sorting.tracker import Tracker
 from gangue_sorting.travel import ConfiguredTravel, Travel
 from gangue_sorting.values import CameraInfo, Frame
@@ -42,11 +42,11 @@ class Senses:
         self.frames = self.tracked_frames = self.lost_count = 0
         self.tracking_since: float | None = None  # the travel of the first frame since a loss
         self._dropped_boxes = 0
-        self._freeze = FreezeCheck()
-        self._read_at = math.inf
+        self._freeze, self._lag = FreezeCheck(), LagCheck()
+        self._read_at, self._reading_age = math.inf, 0.0
         self._lurch, self._witnesses_due = -math.inf, 0
         self._tracked = (-math.inf, 0.0)  # the last frame's stamp and travel
-        self._waiting: deque[tuple[float, Boxes]] = deque(maxlen=WAITING_FRAMES)
+        self._waiting: deque[tuple[float, float, Boxes]] = deque(maxlen=WAITING_FRAMES)
         self._frames = Stream(
             "Detections",
             settings.camera.timeout,
@@ -97,6 +97,7 @@ class Senses:
             jumps, breaks = travel.jumps, travel.breaks
             travel.add(stamp, position)
             paused, self._read_at = self._pauses(now), now
+            self._reading_age = now - stamp
             if travel.jumps > jumps:
                 self._faults.set(
                     "encoder_jump",
@@ -154,7 +155,8 @@ class Senses:
         boxes = self.reader.read(frame.detections)
         self._report_flaws(boxes, now)
         if self.camera and "camera_info" not in self._faults and self._fits(frame, boxes, now):
-            self._waiting.append((frame.stamp + offset, boxes))
+            stamp = frame.stamp + offset
+            self._waiting.append((stamp, now - stamp - self._reading_age, boxes))
             self._track_waiting(now)
 
     def check(self, now: float) -> None:
@@ -228,14 +230,14 @@ class Senses:
     def _track_waiting(self, now: float) -> None:
         waiting = self._waiting
         while waiting:
-            stamp, boxes = waiting[0]
+            stamp, lag, boxes = waiting[0]
             if self.travel.covers(stamp):
-                self._track(stamp, boxes, now)
+                self._track(stamp, lag, boxes, now)
             elif stamp > self.travel.newest_stamp:
                 return
             waiting.popleft()
 
-    def _track(self, stamp: float, boxes: Boxes, now: float) -> None:
+    def _track(self, stamp: float, lag: float, boxes: Boxes, now: float) -> None:
         assert self.camera and self.tracker
         travel = self.travel.at(stamp)
         view = self.camera.view[1] - self.camera.view[0]
@@ -256,14 +258,7 @@ class Senses:
             if self.tracking_since is None:
                 self.tracking_since = travel
             as_expected = self.tracker.update(seen, travel)
-        if self.tracker.is_displaced:
-            self._faults.set(
-                "lumps_displaced",
-                "The lumps in the picture are not where the belt's travel puts them. Check the "
-                "encoder for slip, the camera's stamps, and that the camera has not been moved.",
-                now + FAULT_HOLD,
-            )
-            self.lose_tracks()
+        self._check_places(lag, self.tracker.is_displaced, now)
         if seen:
             self._motion.add(stamp, seen, suspicious=not as_expected)
             mismatch = self._motion.mismatch
@@ -277,6 +272,27 @@ class Senses:
                 "score threshold, or that limit.",
                 now + FAULT_HOLD,
             )
+            self.lose_tracks()
+
+    def _check_places(self, lag: float, displaced: bool, now: float) -> None:
+        stepped = self._lag.step
+        self._lag.add(lag, displaced)
+        if displaced:
+            self._faults.set(
+                "lumps_displaced",
+                "The lumps in the picture are not where the belt's travel puts them. Check the "
+                "encoder for slip, the camera's stamps, and that the camera has not been moved.",
+                now + FAULT_HOLD,
+            )
+        if step := self._lag.step:
+            self._faults.set(
+                "camera_clock",
+                f"The camera's clock has stepped by {-step:+.2f} s against the encoder's. "
+                "Synchronise the clocks. If they are right now, restart the sorter.",
+            )
+        elif stepped:
+            self._faults.set("camera_clock", "")
+        if displaced or stepped:
             self.lose_tracks()
 
     def _is_stale(self, stamp: float, boxes: Boxes, travel: float) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from gangue_sorting.boxes import COAL_VOTE, GANGUE_VOTE, UNKNOWN_VOTE
 from gangue_sorting.camera import Camera
@@ -13,6 +14,7 @@ from gangue_sorting.tracker import HEIGHT_SPREAD
 FILL = 0.48  # of its box that a lump fills: an ellipsoid's 0.52, less the facets
 WAIST_SHARE = 0.42  # of its height. A lump comes to rest on a broad side.
 MEASURED_SHARE = 0.75  # of the height; the rest is from the size, since shapes vary
+OVERLAP = 0.9  # of the distance at which two lumps would touch with their narrow sides
 LEAST_HALF = 0.002  # m
 PRIOR_VOTES = np.array([0.3, 1.2, 0.3])  # most lumps are coal, which tells after a few sightings
 INDEPENDENT_VIEWS = 2.0  # a detector repeats its mistakes, so all frames are worth only this many
@@ -66,3 +68,11 @@ def measure(tracks: np.ndarray, camera: Camera, settings: SortingSettings) -> Sh
         gangue_masses=gangue_masses,
         scale_errors=(excess / distance).T,
     )
+
+
+def overlapping(shapes: Shapes) -> np.ndarray:
+    """Which lumps lie on or under their nearest neighbour."""
+    points = np.column_stack([shapes.centres.real, shapes.centres.imag])
+    distances, nearest = cKDTree(points).query(points, k=[2])
+    radii = shapes.halves.min(axis=1)
+    return distances[:, 0] < OVERLAP * (radii + radii.take(nearest[:, 0], mode="clip"))

@@ -1,6 +1,7 @@
 """Whether the belt in the picture moves as far as its measured travel says."""
 
 import math
+import statistics
 from collections import deque
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ MOVING = 0.05  # m between the frames
 FROZEN_TIME = 0.3  # s of the very same boxes, over
 FROZEN_TRAVEL = 0.02  # m
 STILL = 0.002  # m
+LAG_FRAMES = 30
+LAG_STEP = 0.02  # s
 
 
 class Mismatch(NamedTuple):
@@ -43,6 +46,33 @@ class FreezeCheck:
         moved = abs(travel - self._first[1])
         self.is_frozen |= moved > FROZEN_TRAVEL and abs(stamp - self._first[0]) > FROZEN_TIME
         return self.is_frozen or moved > STILL
+
+
+class LagCheck:
+    """Finds a small step of the camera's clock, after which every lump would be misplaced.
+
+    A busy computer makes frames older too, but only a wrong stamp also displaces the lumps.
+    """
+
+    def __init__(self) -> None:
+        self.step = 0.0  # how much older frames have seemed since lumps were displaced
+        self._lags: deque[float] = deque(maxlen=LAG_FRAMES)
+        self._usual = 0.0
+
+    def add(self, lag: float, displaced: bool) -> None:
+        """`lag` is how much older than an encoder reading the frame was when it arrived."""
+        lags = self._lags
+        lags.append(lag)
+        if self.step:
+            if abs(statistics.median(list(lags)[-5:]) - self._usual) < abs(self.step) / 2:
+                self.step = 0.0
+                lags.clear()
+        elif displaced:
+            self._usual = statistics.median(lags)
+            steps = [each - self._usual for each in list(lags)[-2:]]
+            if min(steps) > LAG_STEP or max(steps) < -LAG_STEP:
+                self.step = steps[-1]
+                lags.extend([lag] * 3)
 
 
 class MotionCheck:

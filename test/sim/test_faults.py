@@ -60,6 +60,7 @@ def test_after_a_silent_encoder_no_pick_leaves_before_a_heartbeat_with_true_trav
     run.end(Kind.ENCODER_SILENT)
     picks = run.sorter.status(run.now).picks
     run.run(0.25)
+    assert [fault.code for fault in run.sorter.status(run.now).faults] == ["encoder"]
     assert run.sorter.status(run.now).picks == picks
     run.run(1.5)
     assert run.sorter.status(run.now).picks > picks

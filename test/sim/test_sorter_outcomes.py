@@ -51,6 +51,7 @@ HARDSHIPS = {
     "no encoder": {"sorter": {"encoder": {"source": "configured_speed"}}},
     "split boxes": {"detections": {"split": 0.15}},
     "merged boxes": {"detections": {"merged": 0.3}},
+    "stacked lumps": {"lumps": {"stacked_share": 0.1}},
     "many missed boxes": {"detections": {"missed": 0.4}},
     "faulty arm": {"arms": outage("fault")},
     "mute arm": {"arms": outage("mute")},
@@ -64,7 +65,14 @@ def test_the_sorter_removes_the_gangue_and_makes_no_bad_pick(hardship):
     summary = outcome(**HARDSHIPS[hardship])
     assert_safe(summary)
     assert summary["picks"] >= 10 and summary["pick_error_mm_p95"] < 15
-    hampered = hardship in ("faulty arm", "mute arm", "dead arm", "reset", "fast belt")
+    hampered = hardship in (
+        "faulty arm",
+        "mute arm",
+        "dead arm",
+        "reset",
+        "fast belt",
+        "stacked lumps",
+    )
     assert summary["gangue_mass_missed"] < (0.3 if hampered else 0.1)
     findings = {"reset": ["encoder_jump"], "sudden stops": ["encoder_lurch"]}
     assert list(summary["sorter"]["findings"]) == findings.get(hardship, [])

@@ -144,6 +144,16 @@ def test_frames_whose_stamps_repeat_or_go_back_are_left_out(lag):
     assert_right(rig)
 
 
+@pytest.mark.parametrize("step", [-0.4, -0.08, 0.08])
+def test_a_small_step_of_the_cameras_clock_stops_picking_until_it_is_undone(step):
+    rig = Rig(*(lump(-0.4 * index, 0.3 - 0.2 * (index % 4)) for index in range(18))).run(2)
+    rig.edit_frame = lambda frame: replace(frame, stamp=frame.stamp + step)
+    assert not rig.run(3).standing and f"{step:+.2f} s" in rig.named["camera_clock"]
+    rig.edit_frame = lambda frame: frame
+    pick = rig.grasp(PickOutcome.SUCCEEDED)
+    assert min(rig.error(pick, index) for index in range(18)) < 0.003
+
+
 def test_late_frames_are_placed_by_the_travel_at_their_exposure():
     rig, queue = Rig(), [None] * 4
     rig.edit_frame = lambda frame: queue.append(frame) or queue.pop(0)
