@@ -8,6 +8,7 @@ from contextlib import redirect_stdout
 
 import numpy as np
 import onnx
+from onnx.numpy_helper import from_array, to_array
 
 from gangue_perception.model_info import INPUT_NAME
 
@@ -17,6 +18,8 @@ def quantised(model: onnx.ModelProto, images: Sequence[np.ndarray]) -> onnx.Mode
     import nncf
 
     nncf.set_log_level(logging.ERROR)
+    stored = {tensor.name: tensor for tensor in model.graph.initializer}
+    filters, bias = (to_array(stored[name]) for name in _first(model.graph, "Conv").input[1:])
     with redirect_stdout(sys.stderr):
         model = nncf.quantize(
             model,
@@ -27,30 +30,54 @@ def quantised(model: onnx.ModelProto, images: Sequence[np.ndarray]) -> onnx.Mode
                 overflow_fix=nncf.OverflowFix.ENABLE
             ),
             subset_size=len(images),
-            ignored_scope=nncf.Scope(names=_decoding_nodes(model.graph), validate=False),
+            ignored_scope=nncf.Scope(names=_head_nodes(model.graph), validate=False),
         )
-    _keep_grey_levels(model.graph)
+    _refine_first_layer(model.graph, filters, bias)
     return model
 
 
-def _keep_grey_levels(graph: onnx.GraphProto) -> None:
-    """The input has 8 bits already. Its calibrated range would clip glints and brighter belts."""
+def rounded_keeping_sums(rows: np.ndarray) -> np.ndarray:
+    """Each number goes up or down so that each row's sum is off by a half at most."""
+    low = np.floor(rows)
+    ranks = np.argsort(np.argsort(low - rows, axis=1), axis=1)
+    return low + (ranks < (rows - low).sum(1, keepdims=True).round())
+
+
+def _refine_first_layer(graph: onnx.GraphProto, filters: np.ndarray, bias: np.ndarray) -> None:
+    """Its filters nearly sum to zero, so plain rounding lets brightness drown out texture."""
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+
+    def replace(name: str, values: np.ndarray) -> None:
+        old = to_array(stored[name])
+        stored[name].CopyFrom(from_array(values.astype(old.dtype).reshape(old.shape), name))
+
+    # The input has 8 bits already. A calibrated range would clip glints and brighter belts.
+    replace(_first(graph, "QuantizeLinear").input[1], np.ones(1))
+    _, filters_name, bias_name = _first(graph, "Conv").input
+    levels, steps, *_ = next(node for node in graph.node if filters_name in node.output).input
+    exact = filters.reshape(len(filters), -1) / to_array(stored[steps]).reshape(-1, 1)
+    replace(levels, rounded_keeping_sums(exact))
+    replace(bias_name, bias)  # it had been corrected for the plain rounding
+
+
+def _first(graph: onnx.GraphProto, op_type: str) -> onnx.NodeProto:
+    """The nearest such node to the input."""
     reached = {INPUT_NAME}
     for node in graph.node:
-        if node.input and node.input[0] in reached:
-            if node.op_type == "QuantizeLinear":
-                scale = next(tensor for tensor in graph.initializer if tensor.name == node.input[1])
-                scale.CopyFrom(onnx.numpy_helper.from_array(np.ones((), np.float32), scale.name))
-                return
+        if reached.intersection(node.input):
+            if node.op_type == op_type:
+                return node
             reached.update(node.output)
+    raise ValueError(f"the graph has no {op_type}")
 
 
-def _decoding_nodes(graph: onnx.GraphProto) -> list[str]:
-    """Those that feed no convolution. Eight bits are too few for a box's coordinates."""
+def _head_nodes(graph: onnx.GraphProto) -> list[str]:
+    """Those that feed no convolution. They cost little, and a box needs more than 8 bits."""
     feeding, names = set(), []
     for node in reversed(graph.node):
-        if node.op_type == "Conv" or feeding.intersection(node.output):
+        feeds = bool(feeding.intersection(node.output))
+        if feeds or node.op_type == "Conv":
             feeding.update(node.input)
-        else:
+        if not feeds:
             names.append(node.name)
     return names
