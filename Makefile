@@ -3,7 +3,7 @@
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 SYNC = $(UV) sync --frozen --inexact
 
-.PHONY: demo setup test lint
+.PHONY: demo setup test lint uv
 
 demo: | $(UV)
 	$(SYNC) --no-dev
@@ -19,6 +19,8 @@ lint: setup
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+uv: | $(UV)
 
 .tools/bin/uv:
 	python3 -m venv .tools

@@ -1,1 +1,0 @@
-from nodes.conftest import graph, private_environment  # noqa: F401
