@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -50,7 +50,13 @@ def train(
     from gangue_perception.training.settings import training_settings
     from gangue_perception.training.starting_point import starting_point
 
-    given = {"minutes": minutes, "epochs": epochs, "size": size, "batch": batch, "seed": seed}
+    given: dict[str, Any] = {
+        "minutes": minutes,
+        "epochs": epochs,
+        "size": size,
+        "batch": batch,
+        "seed": seed,
+    }
     given |= {"crop": crop, "learning_rate": learning_rate, "teacher": teacher}
     settings = training_settings(preset, read_yaml(settings_file) if settings_file else {}, given)
     dataset = load_dataset(data, parse_renames(rename))

@@ -1,6 +1,7 @@
 """Names of architectures: a base, then any improvements, as in `yolov5s+convnext+esiou`."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from gangue_base.errors import UserError
 
@@ -28,7 +29,7 @@ class Architecture:
         return "+".join([self.family, *sorted(self.blocks), *loss])
 
     @property
-    def usual_channels(self) -> int:
+    def usual_channels(self) -> Literal[3, 4]:
         """The second paper adds a near-infrared channel."""
         return 4 if self.family == "yolov7-tiny" else 3
 

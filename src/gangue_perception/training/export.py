@@ -24,7 +24,7 @@ from gangue_perception.preprocessing import letterbox
 from gangue_perception.training.checkpoints import Checkpoint
 from gangue_perception.training.frames import spread
 from gangue_perception.training.quantisation import quantised
-from gangue_perception.training.starting_point import check_channels
+from gangue_perception.training.starting_point import check_channels, check_splits
 from gangue_perception.training.validation import score_checkpoint
 
 PRECISIONS = ("int8", "fp32")
@@ -60,6 +60,7 @@ def export(
         raise UserError(f"A model's file name ends in .onnx, unlike {path}. Give another --out.")
     check_channels(dataset, record.channels)
     dataset = dataset.with_classes(record.class_names)
+    check_splits(dataset)
     samples = spread(dataset.split("val"), check_frames)
     graph = onnx_graph(checkpoint.network, record.input_size)
     if precision == "int8":
@@ -110,14 +111,8 @@ class _Deployed(nn.Module):
         network = copy.deepcopy(network).cpu().eval()
         stem = network.body.stem.conv
         assert isinstance(stem, DetailConv)
-        plain = nn.Conv2d(
-            stem.in_channels,
-            stem.out_channels,
-            stem.kernel_size,
-            stem.stride,
-            stem.padding,
-            bias=False,
-        )  # type: ignore[arg-type]
+        shape = stem.in_channels, stem.out_channels, stem.kernel_size, stem.stride, stem.padding
+        plain = nn.Conv2d(*shape, bias=False)  # type: ignore[arg-type]
         plain.weight.data = stem.filters().detach() / INPUT_SCALE
         network.body.stem.conv = plain.eval()
         for unit in network.modules():

@@ -73,7 +73,8 @@ def _first(graph: onnx.GraphProto, op_type: str) -> onnx.NodeProto:
 
 def _head_nodes(graph: onnx.GraphProto) -> list[str]:
     """Those that feed no convolution. They cost little, and a box needs more than 8 bits."""
-    feeding, names = set(), []
+    feeding: set[str] = set()
+    names = []
     for node in reversed(graph.node):
         feeds = bool(feeding.intersection(node.output))
         if feeds or node.op_type == "Conv":

@@ -84,17 +84,19 @@ def check_channels(dataset: Dataset, channels: int) -> None:
         )
 
 
-def check_data(dataset: Dataset, channels: int) -> None:
-    check_channels(dataset, channels)
-    boxed = {}
+def check_splits(dataset: Dataset) -> None:
     for split in ("train", "val"):
-        boxed[split] = {box.class_name for sample in dataset.split(split) for box in sample.labels}
-        if not boxed[split]:
+        if not any(len(sample.labels) for sample in dataset.split(split)):
             raise UserError(
                 f"The '{split}' split of {dataset.root} has no labelled box. "
                 "Add labelled frames to it; 'gangue dataset check' shows what was found."
             )
-    if missing := [name for name in dataset.class_names if name not in boxed["train"]]:
+
+
+def check_data(dataset: Dataset, channels: int) -> None:
+    check_channels(dataset, channels)
+    check_splits(dataset)
+    if missing := [name for name, count in dataset.box_counts("train").items() if not count]:
         raise UserError(
             f"No training frame has a box of class {', '.join(map(repr, missing))}, so it cannot "
             f"be learnt. Label some, or leave it out with --rename '{missing[0]}='."
