@@ -61,7 +61,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def share_directory() -> Path:
     """The folder that holds our `config` and `models`, in an install or a source tree."""
-    for parent in Path(__file__).resolve().parents:
+    for parent in Path(__file__).parents:  # unresolved, to stay inside a --symlink-install
         for candidate in (parent / "share" / "gangue", parent):
             if (candidate / "package.xml").is_file() and (candidate / "config").is_dir():
                 return candidate
