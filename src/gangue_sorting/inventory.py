@@ -106,6 +106,7 @@ class Inventory:
         hits = tracks["hits"]
         trusted = (
             (tracks["whole"] >= least)
+            & (tracks["votes"].sum(axis=1) >= self._settings.tracking.min_score * hits)
             & (tracks["missed"] < VANISHED_AFTER)
             & (hits >= LEAST_HIT_SHARE * tracks["chances"])
             & (tracks["contested"] <= MOST_CONTESTED_SHARE * hits)

@@ -133,6 +133,12 @@ class TrackingSettings(Settings):
     min_sightings: int = setting(
         3, "The whole boxes of a lump that are needed before it is picked.", within=(1, 100)
     )
+    min_score: float = setting(
+        0.45,
+        "The mean score that a lump's boxes need for a pick. A shadow or a stain can give a weak "
+        "box in every frame.",
+        within=(0, 1),
+    )
     max_detections: int = setting(
         5000, "A frame with more boxes than this is refused.", within=(1, 100_000)
     )

@@ -144,6 +144,13 @@ def test_a_stain_on_the_lens_is_no_lump(speed, column):
     assert "planned" not in {each.reason for each in rig.tracked} and not rig.sent
 
 
+@pytest.mark.parametrize(("score", "fate"), [(0.4, "poorly_seen"), (0.5, "no_result")])
+def test_a_box_that_is_weak_in_every_frame_sends_no_arm(score, fate):
+    rig = Rig()
+    rig.edit_boxes = lambda boxes: [replace(b, hypotheses=[("gangue", score)]) for b in boxes]
+    assert [reason for _, reason in rig.run(12).fates] == [fate]
+
+
 @pytest.mark.parametrize(("weight", "fate"), [(0.3, "no_result"), (10, "unsure_class")])
 def test_one_setting_trades_coal_against_gangue(weight, fate):
     rig = Rig(planning={"coal_loss_weight": weight})
