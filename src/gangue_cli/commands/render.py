@@ -21,7 +21,7 @@ def render(
     ] = 0.1,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same frames.")] = 0,
     condition: Annotated[
-        Literal["all", "reference", "dim", "small", "stacked"],
+        Literal["all", "reference", "dim", "small", "stacked", "stained"],
         typer.Option(
             help="'all' ranges over cameras, belts and loads. The others keep to the reference "
             "cell: in all its conditions, or in one."

@@ -11,7 +11,7 @@ from gangue_sim.camera import Camera, CameraSettings
 from gangue_sim.lumps import Lump, LumpSettings, feed
 from gangue_sim.rendering.look import DIM_EXPOSURE, Look, random_tint
 
-Condition = Literal["all", "reference", "dim", "small", "stacked"]
+Condition = Literal["all", "reference", "dim", "small", "stacked", "stained"]
 SHORTEST_PX, LONGEST_PX = 25, 350  # in a 720p frame
 
 
@@ -64,6 +64,10 @@ def _under(condition: str, scene: Scene, rng: np.random.Generator) -> Scene:
     if condition == "dim":
         look = replace(scene.look, exposure=rng.uniform(*DIM_EXPOSURE), noise=rng.uniform(2, 4))
         return replace(scene, look=look)
+    if condition == "stained":
+        dirt = {"belt_stains": rng.uniform(0.6, 1), "fines": rng.uniform(0, 1)}
+        lumps_per_metre = max(rng.uniform(-4, 5), 0)
+        return replace(scene, look=replace(scene.look, **dirt), lumps_per_metre=lumps_per_metre)
     changes = {
         "small": {"median_length": 0.065, "max_length": 0.08},
         "stacked": {"stacked_share": 0.5},
