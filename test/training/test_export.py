@@ -1,4 +1,5 @@
 import json
+from itertools import islice
 
 import numpy as np
 import onnx
@@ -13,9 +14,13 @@ from gangue_base.errors import UserError
 from gangue_cli.main import app
 from gangue_perception.datasets import load_dataset
 from gangue_perception.detector import Detector
+from gangue_perception.preprocessing import letterbox
 from gangue_perception.training.checkpoints import load_checkpoint
 from gangue_perception.training.export import export
 from gangue_perception.training.quantisation import rounded_keeping_sums
+from gangue_sim.camera import Camera
+from gangue_sim.lumps import LumpSettings, feed
+from gangue_sim.rendering import Look, Renderer
 from support.painted_frames import write_painted_frames
 
 
@@ -65,6 +70,8 @@ def test_prune_then_export_to_int8(trained, painted, tmp_path):
     stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     first = next(node for node in graph.node if node.op_type == "QuantizeLinear")
     assert [stored[name] for name in first.input[1:]] == [1, 0]  # every grey level passes
+    quantisers = [node for node in graph.node if node.op_type == "QuantizeLinear"]
+    assert all(stored[node.input[2]].dtype == np.uint8 for node in quantisers)
     filters = [
         values.astype(int)
         for values in stored.values()
@@ -84,4 +91,17 @@ def test_shipped_models_are_their_checkpoints_in_int8(name):
     assert facts["simulation_only"] and facts["precision"] == "int8"
     assert facts["training_source"] == checkpoint.record.training_source
     assert facts["parameters"] == checkpoint.network.parameter_count()
-    assert Detector(name).path.stat().st_size <= 8e6
+    frame = Renderer(Camera(), Look.from_seed(1)).render(
+        list(islice(feed(LumpSettings(), lumps_per_metre=8, seed=1), 40)), travel=1.5
+    )
+    grey = frame[..., 1].copy()
+    image = np.dstack([frame, grey])[..., : facts["channels"]]
+    with torch.no_grad():
+        canvas = torch.from_numpy(letterbox(image, checkpoint.record.input_size)[0])
+        expected = checkpoint.network(canvas[None]).scores()[0].numpy()
+    confident = expected > 0.5
+    assert confident.sum() > 20
+    for device in ("cpu", "ort-cpu"):
+        detector = Detector(name, device)
+        assert abs(detector.candidates(frame, grey)[1] - expected)[confident].mean() < 0.03
+    assert detector.path.stat().st_size <= 8e6

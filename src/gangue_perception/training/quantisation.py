@@ -33,6 +33,7 @@ def quantised(model: onnx.ModelProto, images: Sequence[np.ndarray]) -> onnx.Mode
             ignored_scope=nncf.Scope(names=_head_nodes(model.graph), validate=False),
         )
     _refine_first_layer(model.graph, filters, bias)
+    _unsign_activations(model.graph)
     return model
 
 
@@ -58,6 +59,17 @@ def _refine_first_layer(graph: onnx.GraphProto, filters: np.ndarray, bias: np.nd
     exact = filters.reshape(len(filters), -1) / to_array(stored[steps]).reshape(-1, 1)
     replace(levels, rounded_keeping_sums(exact))
     replace(bias_name, bias)  # it had been corrected for the plain rounding
+
+
+def _unsign_activations(graph: onnx.GraphProto) -> None:
+    """The same levels, counted from 0. Without VNNI, OpenVINO gets signed ones wrong after SiLU."""
+    quantisers = [node for node in graph.node if node.op_type == "QuantizeLinear"]
+    zero_points = {node.input[2] for node in quantisers}
+    for tensor in graph.initializer:
+        if tensor.name in zero_points and tensor.data_type == onnx.TensorProto.INT8:
+            shifted = np.asarray(to_array(tensor).astype(int) + 128, np.uint8)
+            tensor.CopyFrom(from_array(shifted, tensor.name))
+    del graph.value_info[:]  # it names the old types
 
 
 def _first(graph: onnx.GraphProto, op_type: str) -> onnx.NodeProto:
