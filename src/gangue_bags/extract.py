@@ -11,6 +11,7 @@ import numpy as np
 
 from gangue_bags.arrivals import Arrival
 from gangue_base.files import replacing
+from gangue_perception.datasets.labelme import MODEL_LABELLED
 from gangue_perception.datasets.near_copies import find_near_copies, thumbnail
 from gangue_perception.detections import Detections
 from gangue_perception.images import NIR_FOLDER, write_image
@@ -19,7 +20,6 @@ from gangue_perception.view_watch import is_dark
 from gangue_ros import topics
 
 LOOKS_PER_GAP = 4
-MODEL_LABELLED = "model-labelled"
 
 Frames = Callable[[], Iterable[Arrival]]
 

@@ -16,7 +16,8 @@ from gangue_ros.parameters import declare_settings
 from gangue_ros.running import Finished, every, require_namespace
 
 _TICK = 0.005
-_SETTLING_TIME = 1.0  # for connections to complete at the start, and queues to drain at the end
+_SETTLING_TIME = 1.0  # for connections to complete
+_DRAINING_TIME = 0.4
 
 
 class PlayerNode(Node):
@@ -52,7 +53,7 @@ class PlayerNode(Node):
                 self._starts_at = moment + _SETTLING_TIME
             self._set_clock(self._bag_start)
         elif self._next is None:
-            self._ends_at = self._ends_at or moment + _SETTLING_TIME
+            self._ends_at = self._ends_at or moment + _DRAINING_TIME
             if moment > self._ends_at:
                 self.get_logger().info("The bag has ended.")
                 raise Finished

@@ -29,6 +29,8 @@ class Replayed:
     frames: int = 0
     detections: int = 0
     seconds: float = 0.0
+    was_picking: bool = False
+    still_planned: int = 0  # lumps whose picks were not yet due when the bag ended
     picks: dict[str, PickTarget] = field(default_factory=dict)  # not cancelled, as last revised
     problems: dict[str, str] = field(default_factory=dict)
 
@@ -73,7 +75,6 @@ class Replay:
         self._wiring = Wiring(settings, _RUN_ID)
         self._sorter = self._wiring.sorter
         self._result = Replayed()
-        self._has_picked = False
 
     def run(self, arrivals: Iterable[Arrival], writer: BagWriter | None = None) -> Replayed:
         """`writer` gets the results and the sorter's inputs, so its bag can be replayed in turn."""
@@ -89,7 +90,9 @@ class Replay:
             self._take(arrival)
         if math.isfinite(start):
             self._result.seconds = now - start
-            if not self._has_picked:
+            lumps = self._sorter.lumps(now).lumps
+            self._result.still_planned = sum(lump.reason == "planned" for lump in lumps)
+            if not self._result.was_picking:
                 self._note_problems(self._sorter.status(now))
         return self._result
 
@@ -118,8 +121,8 @@ class Replay:
         self._step(now)
         status = self._sorter.status(now)
         # At the start every input is missing, and that is no news.
-        self._has_picked |= status.state == CellState.PICKING
-        if self._has_picked:
+        self._result.was_picking |= status.state == CellState.PICKING
+        if self._result.was_picking:
             self._note_problems(status)
         if self._writer:
             self._write(now, topics.CELL_STATUS, messages.to_cell_status(status))

@@ -29,8 +29,9 @@ class Arguments:
     scenario: str = _argument("The simulated belt: a scenario's name or file. Default: nominal.")
     seed: str = _argument("Chooses the simulated lumps, belt and light. Default: 0.")
     bag: str = _argument("Play a bag's inputs through the cell, under /replay.")
+    arm_feedback: str = _argument("With bag, listen to the arms' controllers, as a real cell does.")
     share: str = _argument("Let other machines see a simulated or replayed cell.")
 
 
 MEANINGS: dict[str, str] = {each.name: each.metadata["meaning"] for each in fields(Arguments)}
-SWITCHES = ("use_sim_time", "page", "sim", "share")
+SWITCHES = ("use_sim_time", "page", "sim", "arm_feedback", "share")

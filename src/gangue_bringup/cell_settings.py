@@ -28,7 +28,7 @@ class CellSettings(NamedTuple):
     on_sim_time: set[str]  # the nodes that the parameter file puts on /clock
 
 
-def cell_settings(arguments: Arguments, source: str) -> CellSettings:
+def cell_settings(arguments: Arguments, source: str, *, arm_feedback: bool = False) -> CellSettings:
     """`source` is the node that stands in for the camera: 'simulator', 'player' or none."""
     values: dict[str, dict[str, Any]] = {node: {} for node in NODE_SETTINGS}
     if arguments.params_file:
@@ -50,6 +50,7 @@ def cell_settings(arguments: Arguments, source: str) -> CellSettings:
         values["sorting"] = _on_simulated_belt(sorting, values["simulator"])
     if source == "player":
         values["player"]["bag"] = str(Path(arguments.bag).expanduser())
+    if source == "player" and not arm_feedback:
         arms = {name.split(".")[1] for name in sorting if name.startswith("arms.")}
         sorting |= {f"arms.{arm}.feedback": False for arm in arms}
     origin = f"{arguments.params_file}, " if arguments.params_file else ""

@@ -31,7 +31,9 @@ def describe_cell(arguments: Arguments) -> list[Process]:
     source = "simulator" if sim else "player" if arguments.bag else ""
     root = {"simulator": topics.SIM_NAMESPACE, "player": topics.REPLAY_NAMESPACE, "": ""}[source]
     namespace = namespace_of(arguments, root)
-    settings, on_sim_time = cell_settings(arguments, source)
+    settings, on_sim_time = cell_settings(
+        arguments, source, arm_feedback=_switch(arguments, "arm_feedback")
+    )
     page = "page" if _switch(arguments, "page") or arguments.page_port else ""
     remappings = _KEPT_APART if source else input_remappings(arguments)
     environment = node_environment(

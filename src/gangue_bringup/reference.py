@@ -18,7 +18,7 @@ _HEAD = """\
 ## Launch arguments
 
 Give them to `ros2 launch gangue bringup.launch.py` as `params_file:=cell.yaml`, or to
-`gangue run` as `--params-file cell.yaml`. An argument beats the parameter file.
+`gangue run` in the same way or as `--params-file cell.yaml`. An argument beats the parameter file.
 
 | Argument | Meaning |
 |---|---|

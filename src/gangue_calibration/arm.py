@@ -83,7 +83,8 @@ def fit_arm(
         raise UserError(
             f"A touch is {error * 1000:.1f} mm from its mark, and the limit is "
             f"{tolerance * 1000:g} mm. Check their order (A, B, C, D) and their digits, and that "
-            "the arm reports the position of the tip that touches."
+            "the arm reports the position of the tip that touches. If those are right, measure the "
+            "board again, and repeat the belt step with that --board-mm."
         )
     position = marks.mean(axis=0) - rotation.apply(touches.mean(axis=0) * unit)
     return ArmFit(ArmBase.from_matrix(rotation.as_matrix(), position, frame=frame), error)

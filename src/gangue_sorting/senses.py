@@ -17,6 +17,7 @@ from gangue_sorting.travel import ConfiguredTravel, Travel
 from gangue_sorting.values import CameraInfo, Frame
 
 FAULT_HOLD = 0.6  # s that a passing fault stands: long enough for the picture to check the encoder
+STANDING = 0.05  # m/s
 WARNING_HOLD = 10.0  # s
 WAITING_FRAMES = 16  # for the encoder's next reading
 # Frames from nearly the same viewpoint repeat each other's errors, so a fast camera's are thinned.
@@ -57,7 +58,7 @@ class Senses:
         self._readings = Stream(
             "Encoder readings",
             settings.encoder.timeout,
-            "No encoder readings are arriving on belt/joint_states. Check the encoder's driver, or "
+            "No encoder readings are arriving. Check the encoder's driver and encoder_topic, or "
             "set encoder.source to configured_speed if the belt has none.",
             "Synchronise the clocks of the two computers.",
         )
@@ -79,7 +80,7 @@ class Senses:
         if joint not in names:
             listed = ", ".join(names[:8])[:200] or "none"
             self._readings.refuse(
-                f"belt/joint_states has no joint '{joint}'. Set encoder.joint to one of its "
+                f"The encoder's topic has no joint '{joint}'. Set encoder.joint to one of its "
                 f"joints: {listed}.",
                 now,
             )
@@ -310,7 +311,7 @@ class Senses:
         seen, measured = mismatch
         source = "the encoder gives" if self._has_encoder else "encoder.configured_speed is"
         facts = f"Lumps move at {seen:.2f} m/s in the picture, but {source} {measured:.2f} m/s."
-        if abs(seen) < 0.1 * abs(measured):
+        if abs(seen) < min(0.1 * abs(measured), STANDING):
             return f"{facts} The camera is frozen on one picture, or the belt has stopped."
         if not self._has_encoder:
             return f"{facts} Set it to the belt's real speed, or fit an encoder."

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from gangue_sorting.arms import Arm
 from gangue_sorting.calibration import Calibration
 from gangue_sorting.gate import Gate
+from gangue_sorting.layout import doubts
 from gangue_sorting.line import Line
 from gangue_sorting.motion import Belt
 from gangue_sorting.senses import FAULT_HOLD, WARNING_HOLD, Senses
@@ -19,6 +20,7 @@ from gangue_sorting.values import (
     Frame,
     LumpArray,
     ModelInfo,
+    PickOutcome,
     PickResult,
     Reason,
     Step,
@@ -50,6 +52,8 @@ class Sorter:
         self._arms = {name: Arm(name, arm, timeout) for name, arm in upstream_first}
         self._line = Line(settings, run_id, list(self._arms.values()), self._senses, self._gate)
         self._now: float | None = None
+        for code, doubt in doubts(settings.arms).items():
+            self._gate.warnings.set(code, doubt)
         if calibration is None:
             self._gate.faults.set(
                 "no_calibration",
@@ -103,6 +107,13 @@ class Sorter:
                 "unknown_pick",
                 f"Arm '{arm}' reported on pick '{result.id[:60]}', which this sorter did not send. "
                 "That is harmless just after a restart. If it goes on, check the arm's controller.",
+                now + WARNING_HOLD,
+            )
+        if result.outcome not in tuple(PickOutcome):
+            self._gate.warnings.set(
+                "unknown_outcome",
+                f"Arm '{arm}' sent a result with the outcome {result.outcome}, which is ignored. "
+                "Have its controller set one of PickResult's OUTCOME constants.",
                 now + WARNING_HOLD,
             )
         self._line.on_result(self._arms[arm], result, self._belt(now))
@@ -175,6 +186,9 @@ class Sorter:
         if not math.isfinite(now):
             raise ValueError(f"The time is {now}.")
         self._now, backward = now, now < last
+        if last == 0:  # ROS's simulated time is zero until the first /clock
+            self._senses.clock_stepped(backward=True)
+            return now
         if backward:
             self._gate.clock_went_back(last - now)
             self._line.close_down(last, Reason.TRACK_LOST, restamp=now)

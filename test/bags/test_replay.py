@@ -86,6 +86,15 @@ def test_without_a_calibration_it_detects_and_says_why_it_does_not_pick(records,
     assert "no_calibration" in summary["problems"]
 
 
+def test_a_run_that_cannot_pick_leaves_saved_picks_alone(first_run, tmp_path):
+    (saved := tmp_path / "picks.json").write_text("precious")
+    with pytest.raises(UserError, match="could never pick"):
+        gangue("replay", first_run[2], "--from-detections", "--save", saved)
+    with pytest.raises(UserError, match="would overwrite"):
+        replay(first_run[2], "--from-detections", "--save", saved, "--expect", saved)
+    assert saved.read_text() == "precious"
+
+
 def test_bad_frames_are_counted_and_dark_ones_show_nothing(tmp_path):
     noise = np.random.default_rng(0).integers(0, 16, (360, 640, 3), np.uint8)
     broken = jpeg(0.1, noise)
@@ -104,6 +113,7 @@ def test_extracted_frames_are_distinct_and_form_a_data_set(bag, tmp_path):
     assert np.diff([int(file.stem[-6:].replace("-", "")) for file in files]).min() >= 1999
     assert all(json.loads(file.read_text())["flags"] == {"model-labelled": True} for file in files)
     dataset = load_dataset(tmp_path)
+    assert "model-labelled" in dataset.notes[0]
     assert len(dataset.split("train")) + len(dataset.split("val")) == 3
 
     files[0].write_text("corrected")

@@ -70,6 +70,8 @@ def test_the_bags_clock_drives_the_cell_but_not_the_player():
     follows = {name: parameters(process)["use_sim_time"] for name, process in nodes.items()}
     assert follows == {"perception": True, "sorting": True, "player": False}
     assert parameters(nodes["sorting"])["arms.arm2.feedback"] is False
+    listening = cell(bag="recording", params_file=str(CELL), arm_feedback="true")["sorting"]
+    assert parameters(listening)["arms.arm1.feedback"] is True
 
 
 def test_the_simulator_keeps_the_users_planning_but_not_their_hardware(file_with):

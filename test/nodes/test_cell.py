@@ -6,14 +6,19 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from gangue.msg import CellStatus, PickTarget
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
 
+from gangue_bags.bag import Bag
 from gangue_bags.saved_picks import SavedPick, compare_picks, load_picks
 from gangue_base.files import read_yaml, share_directory, write_yaml
 from gangue_bringup.process import EXIT_REFUSED
+from gangue_ros.images import to_image
 from gangue_sorting.messages import from_pick
 from support.bags import SIMULATED_CELL, simulated_inputs, write_bag
 from support.graph import GANGUE
@@ -48,7 +53,7 @@ def test_a_killed_node_is_started_again(graph):
 
 
 def test_a_missing_model_stops_the_whole_cell(graph):
-    cell = graph.gangue("run", "--model", "absent.onnx")
+    cell = graph.gangue("run", "model:=absent.onnx")
     assert cell.wait() == 1
     assert cell.log.count("There is no model 'absent.onnx'") == 1
 
@@ -98,3 +103,16 @@ def test_a_recording_holds_the_cell_and_cannot_move_an_arm(graph, tmp_path):
     assert first["/replay/sim/label_info"].class_map[1].class_name == "gangue"
     assert first["/replay/sim/arms/arm1/pick"].pose.position.y == picks[0].pose.position.y
     assert all(topic.startswith("/replay/") for topic in first if "/arms/" in topic)
+
+
+def test_the_recorder_finds_the_cells_camera_and_says_what_it_lacks(graph, tmp_path):
+    camera = graph.probe.create_publisher(Image, "/basler/picture", 1)
+    frame = to_image(np.zeros((8, 8, 3), np.uint8), Header())
+    graph.probe.create_timer(0.1, lambda: camera.publish(frame))
+    graph.gangue("run", "--image-topic", "/basler/picture")
+    recorder = graph.gangue("record", tmp_path / "bag")
+    graph.until(lambda: "Recording /basler/picture" in recorder.log)
+    graph.spin(1)
+    assert recorder.interrupt() == 0
+    assert "/basler/picture" in Bag(tmp_path / "bag").types
+    assert "No encoder has been recorded" in recorder.log

@@ -119,3 +119,22 @@ def test_closing_cancels_every_pick_and_gives_every_lump_its_outcome():
     step = rig.sorter.close(rig.now)
     assert [(pick.id, pick.action) for pick in step.picks] == [("a-p1", Action.CANCEL)]
     assert sorted(str(each.reason) for each in step.ended) == ["coal", "shutdown", "shutdown"]
+
+
+def test_a_result_without_an_outcome_is_named():
+    rig = Rig()
+    rig.grasp(outcome=0)
+    assert "unknown_outcome" in rig.run(0.2).named
+
+
+def test_zones_that_overlap_and_a_chute_over_the_belt_are_named():
+    assert not {"zones_overlap", "chute_over_belt"} & Rig().run(0.2).named.keys()
+    rig = Rig(arms={"arm2": {"zone_start_x": 2.9, "chute_y": 0.07}})
+    assert {"zones_overlap", "chute_over_belt"} <= rig.run(0.2).named.keys()
+
+
+def test_the_first_tick_of_a_simulated_clock_is_no_jump():
+    rig = Rig(encoder={"source": "configured_speed"})
+    rig.sorter.status(0.0)
+    assert "clock_jump" not in rig.run(1).named
+    assert rig.sorter.status(rig.now).belt_travel < 1

@@ -57,6 +57,8 @@ def detect(
             print(f"{image}: {listed or 'nothing'}")
     if as_json:
         print_json(document)
+    if out and failures < len(paths):
+        errors.print(f"Wrote pictures to {out}.")
     if watch.problem:
         errors.print(f"warning: {watch.problem} The option is --bit-depth.")
     if detector.info.simulation_only:

@@ -1,11 +1,13 @@
 """`gangue record`: a live cell's inputs and results, as an MCAP bag."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from gangue_base.errors import UserError
 from gangue_bringup.arguments import Arguments
 from gangue_cli import cell_options as options
 from gangue_cli.output import JsonOption, console, print_json
@@ -46,10 +48,15 @@ def record(
         status = run_node(
             "recorder", lambda: RecorderNode(writer, tally, seconds), ["--ros-args", *ros_arguments]
         )
+    if not tally.written:
+        shutil.rmtree(out)
+        raise UserError("Nothing was heard. Check --namespace, the topics and ROS_DOMAIN_ID.")
+    for lack in tally.lacks().values():
+        console(stderr=True).print(f"warning: {lack}")
     if as_json:
         print_json({"written": tally.written, "lost": +tally.lost})
     else:
         for topic, count in sorted(tally.written.items()):
             lost = f", and {tally.lost[topic]} lost" if tally.lost[topic] else ""
             console().print(f"{topic}: {count} messages{lost}")
-    raise typer.Exit(int(status != 0))
+    raise typer.Exit(int(status != 0 or "camera" in tally.lacks()))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from gangue_base.errors import UserError
 from gangue_bringup.arguments import Arguments
 from gangue_cli import cell_options as options
 from gangue_cli.output import JsonOption, console, print_json
@@ -62,6 +63,8 @@ def replay(
         encoder_topic=encoder_topic,
     )
     settings = cell_settings(arguments, "player").nodes
+    if save and expect and save.resolve() == expect.resolve():
+        raise UserError("--save would overwrite the picks that --expect holds. Give another file.")
     expected = load_picks(expect) if expect else None
     recording, log, pipeline = options.open_bag(bag), FrameLog(), None
     if from_detections or detections_topic:
@@ -76,10 +79,12 @@ def replay(
         result = sorting.run(stream, writer)
     problems = result.problems | (pipeline.warnings() if pipeline else log.problems())
     picks = [SavedPick.of(pick) for pick in result.picks.values()]
-    if save:
-        save_picks(picks, save)
     for problem in problems.values():
         console(stderr=True).print(f"warning: {problem}")
+    if (save or expect) and not result.was_picking:
+        raise UserError("The sorter could never pick, so there is nothing to save or to compare.")
+    if save:
+        save_picks(picks, save)
 
     summary: dict[str, Any] = {
         "seconds": round(result.seconds, 3),
@@ -87,6 +92,7 @@ def replay(
         "dropped": log.drops,
         "detections": result.detections,
         "picks": len(picks),
+        "still_planned": result.still_planned,
         "problems": problems,
     }
     differences = None if expected is None else compare_picks(expected, picks, tolerance)
@@ -95,7 +101,7 @@ def replay(
     else:
         console().print(
             f"{result.seconds:.1f} s, {result.frames} frames, {result.detections} detections, "
-            f"{len(picks)} picks."
+            f"{len(picks)} picks, and {result.still_planned} more planned when the bag ended."
         )
         if differences:
             console().print(_in_words(differences) or f"The picks agree with {expect}.")

@@ -7,18 +7,23 @@ from typing import Any
 
 import typer
 
+from gangue_base.errors import UserError
 from gangue_bringup.arguments import MEANINGS, SWITCHES, Arguments
 
 app = typer.Typer()
 
 
-def run(**options: Any) -> None:
+def run(pairs: list[str] | None, **options: Any) -> None:
     """Run the cell, as bringup.launch.py does. Ctrl-C stops it."""
     from gangue_bringup.description import describe_cell
     from gangue_bringup.supervisor import Supervisor
 
-    arguments = Arguments(**{name: str(value) for name, value in options.items() if value})
-    processes = describe_cell(arguments)
+    given = {name: str(value) for name, value in options.items() if value}
+    for name, marker, value in (pair.partition(":=") for pair in pairs or ()):
+        if not marker or name not in MEANINGS:
+            raise UserError(f"'{name}' is not NAME:=VALUE, for one of {', '.join(MEANINGS)}.")
+        given[name] = value
+    processes = describe_cell(Arguments(**given))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with Supervisor(processes) as supervisor:
@@ -40,6 +45,12 @@ def _option(name: str) -> inspect.Parameter:
     )
 
 
+_PAIRS = inspect.Parameter(
+    "pairs",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=typer.Argument(None, help="Options as ros2 launch spells them, such as sim:=true."),
+    annotation=list[str],
+)
 # The options are the launch file's arguments, which are declared once.
-run.__signature__ = inspect.Signature([*map(_option, MEANINGS)])  # type: ignore[attr-defined]
+run.__signature__ = inspect.Signature([_PAIRS, *map(_option, MEANINGS)])  # type: ignore[attr-defined]
 app.command()(run)

@@ -7,11 +7,12 @@ from typing import Any
 
 from gangue_perception.datasets.source import Entry, Label, Source, read_json, stated_size
 
+MODEL_LABELLED = "model-labelled"  # a flag, to be unticked once the boxes are corrected
 _OUTLINES = ("rectangle", "polygon", "mask", "rotation", "oriented_rectangle")
 
 
 def read(source: Source) -> list[Entry]:
-    entries, orphans = [], []
+    entries, orphans, unchecked = [], [], []
     for path in source.with_suffix(".json"):
         with source.reading(path):
             document = read_json(path)
@@ -26,6 +27,9 @@ def read(source: Source) -> list[Entry]:
             labels = [_parse_shape(shape, f"shape {number}") for number, shape in shapes]
             size = stated_size(document.get("imageWidth"), document.get("imageHeight"))
             entries.append(Entry(image or path, path, labels, size))
+            if (document.get("flags") or {}).get(MODEL_LABELLED):
+                unchecked.append(path)
+    source.note(unchecked, f"Files still flagged {MODEL_LABELLED}, which hold a model's guesses")
     source.note(orphans, "Label files without an image")
     return source.with_background(entries)
 

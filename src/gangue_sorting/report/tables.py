@@ -1,6 +1,7 @@
 """A report as tables: for the terminal, the page and spreadsheets."""
 
 import csv
+from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ def preamble(report: Report) -> list[str]:
         return [f"{report.ledger} holds no lumps from {period}."]
     return [
         f"{report.ledger}, from {period}.",
-        f"Lumps came for {report.running_seconds / 3600:.2f} h. "
+        f"Lumps came for {timedelta(seconds=round(report.running_seconds))}. "
         "Masses are estimated from the lumps' sizes.",
     ]
 
