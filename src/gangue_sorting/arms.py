@@ -48,13 +48,19 @@ class Arm:
         self._timeout = timeout
         self._at = self.motion.home  # after the picks that have begun
         self._last_begun = ""
+        self._unreported: tuple[float, float] | None = None  # when that should end, and its length
         self._status: ArmStatus | None = None
         self.heard = -math.inf
 
     def on_status(self, status: ArmStatus, now: float) -> None:
         self._status, self.heard = status, now
         still_at_it = status.state == ArmState.BUSY and status.pick_id == self._last_begun != ""
-        if still_at_it and now > self._at.time + OVERRUN:
+        if not still_at_it:
+            return
+        if self._unreported and now > self._unreported[0] + OVERRUN:
+            # It may be waiting yet for a lump that the belt took back, with all still to do.
+            self._at = ArmAt(now + self._unreported[1], self._at.x)
+        elif now > self._at.time + OVERRUN:
             self._at = ArmAt(now + OVERRUN, self._at.x)
 
     def trouble(self, now: float) -> str:
@@ -85,9 +91,10 @@ class Arm:
         """The arm has reported a grasp, perhaps before the model expected it."""
         if not pick.begun:
             target = pick.target
-            carry = self.motion.move_time(abs(target.y - self.settings.chute_y))
             x = target.x + belt.travel - target.belt_travel
-            self._begin(pick, ArmAt(belt.time + carry + self.settings.release_duration, x))
+            self._begin(pick, ArmAt(belt.time + self._disposal_time(pick), x))
+        if pick.target.id == self._last_begun:
+            self._unreported = None
 
     def give_up(self, pick: Pick, now: float) -> None:
         if pick in self.offered:
@@ -103,10 +110,15 @@ class Arm:
 
     def restart(self) -> None:
         """The clock has gone back."""
-        self._at, self.heard = ArmAt(-math.inf, self._at.x), -math.inf
+        self._at, self.heard, self._unreported = ArmAt(-math.inf, self._at.x), -math.inf, None
+
+    def _disposal_time(self, pick: Pick) -> float:
+        carry = self.motion.move_time(abs(pick.target.y - self.settings.chute_y))
+        return carry + self.settings.release_duration
 
     def _begin(self, pick: Pick, then: ArmAt) -> None:
         pick.begun, self._at, self._last_begun = True, then, pick.target.id
+        self._unreported = (then.time, self.settings.grasp_duration + self._disposal_time(pick))
         for queue in (self.offered, self.under_way):
             if pick in queue:
                 queue.remove(pick)

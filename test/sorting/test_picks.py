@@ -2,7 +2,7 @@
 
 import pytest
 
-from gangue_sorting.values import Action, ArmState, PickOutcome, PickResult
+from gangue_sorting.values import Action, ArmState, ArmStatus, PickOutcome, PickResult
 from support.sorting import START, Rig, lump
 
 SUCCEEDED, FAILED, REFUSED = PickOutcome
@@ -82,6 +82,19 @@ def test_a_lump_whose_cancel_may_not_have_arrived_goes_to_no_other_arm():
     rig.run(0.6).sorter.set_enabled(True, rig.now)
     assert rig.run(7).fates == [("missed", "arm_unavailable")]
     assert {pick.arm for pick in rig.sent} == {"arm1"}
+
+
+def test_an_arm_that_is_overdue_with_a_pick_is_committed_to_no_other():
+    rig = Rig(lump(), lump(-2.2))
+    first = rig.until(lambda: rig.committed).committed[0]
+    del rig.arm_states["arm1"]
+    for _ in range(80):
+        rig.sorter.on_arm_status("arm1", ArmStatus(rig.now, ArmState.BUSY, first.id), rig.now)
+        rig.run(0.05)
+    rig.report(first, SUCCEEDED)
+    assert rig.committed == [first] and rig.now > first.grasp_time + 3
+    rig.arm_states["arm1"] = ArmState.READY
+    assert rig.error(rig.grasp(SUCCEEDED), 1) < 0.005
 
 
 def test_an_arm_that_starts_late_gets_only_picks_that_it_can_make():
