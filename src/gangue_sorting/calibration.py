@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from gangue_base.errors import UserError
 from gangue_base.files import read_yaml, write_yaml
 from gangue_base.settings import Settings, load_settings, setting
-from gangue_sorting.settings import SortingSettings
+from gangue_sorting.settings import EncoderScale, SortingSettings
 
 FORMAT_VERSION = 1
 _COEFFICIENT_COUNTS = {"plumb_bob": (0, 4, 5), "rational_polynomial": (8,), "equidistant": (4,)}
@@ -99,14 +99,9 @@ class ArmBase(Pose):
 
 class MeasuredEncoder(Settings):
     joint: str = setting("belt", "The encoder's joint in belt/joint_states.")
-    scale: float = setting(..., "Belt travel for each unit of it.", unit="m", within=(-10, 10))
-
-    @field_validator("scale")
-    @classmethod
-    def _scale_moves(cls, scale: float) -> float:
-        if scale == 0:
-            raise ValueError("the scale cannot be zero")
-        return scale
+    scale: EncoderScale = setting(
+        ..., "Belt travel for each unit of it.", unit="m", within=(-10, 10)
+    )
 
 
 class BoardSize(Settings):

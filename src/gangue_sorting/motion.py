@@ -26,9 +26,6 @@ class Belt(NamedTuple):
     speed: float
     usual_speed: float
 
-    def x_at(self, surface_x: float, time: float) -> float:
-        return surface_x + self.travel + self.speed * (time - self.time)
-
 
 class Grasp(NamedTuple):
     time: float  # the jaws start to close

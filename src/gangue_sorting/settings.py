@@ -1,13 +1,22 @@
 """The sorter's settings. The defaults are safe on a real cell, and its arms are the reference's."""
 
 import re
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from gangue_base.settings import Settings, setting
 
 PolicyName = Literal["lookahead", "fifo", "spt", "heaviest"]
+
+
+def _moves(scale: float) -> float:
+    if scale == 0:
+        raise ValueError("the scale cannot be zero")
+    return scale
+
+
+EncoderScale = Annotated[float, AfterValidator(_moves)]
 
 
 class ArmSettings(Settings):
@@ -61,7 +70,7 @@ class EncoderSettings(Settings):
         "encoder", "'configured_speed' is for a belt with no encoder, which must run steadily."
     )
     joint: str = setting("belt", "The encoder's joint in belt/joint_states.")
-    scale: float = setting(
+    scale: EncoderScale = setting(
         1.0,
         "Belt travel for each unit of the joint's position. Negative if it counts down.",
         unit="m",
@@ -78,13 +87,6 @@ class EncoderSettings(Settings):
         6.0, "Faster travel than this is a jump of the counter.", unit="m/s", within=(0.1, 20)
     )
     timeout: float = setting(0.5, "Silence that stops picking.", unit="s", within=(0.05, 5))
-
-    @field_validator("scale")
-    @classmethod
-    def _scale_moves(cls, scale: float) -> float:
-        if scale == 0:
-            raise ValueError("the scale cannot be zero")
-        return scale
 
 
 class CameraSettings(Settings):
