@@ -95,9 +95,10 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
 
 def member_group(field: FieldInfo) -> type[Settings] | None:
     """The group that a field holds, alone or as the items of a dict or list."""
+    candidate: Any
     for candidate in (field.annotation, *get_args(field.annotation)):
         is_class = isinstance(candidate, type) and get_origin(candidate) is None
-        if is_class and issubclass(candidate, Settings):  # type: ignore[arg-type]
+        if is_class and issubclass(candidate, Settings):
             return candidate
     return None
 

@@ -1,6 +1,7 @@
 """Calls a running cell's enable service."""
 
 import os
+from typing import Any
 
 import rclpy
 from std_srvs.srv import SetBool
@@ -18,7 +19,7 @@ def set_enabled(namespace: str, *, enabled: bool) -> str:
     rclpy.init(args=[])
     try:
         node = rclpy.create_node(f"_enable_{os.getpid()}", namespace=namespace)
-        client = node.create_client(SetBool, topics.ENABLE)
+        client: Any = node.create_client(SetBool, topics.ENABLE)
         service = node.resolve_service_name(topics.ENABLE)
         if not client.wait_for_service(_PATIENCE):
             raise UserError(f"No sorter offers {service}. Check --namespace and ROS_DOMAIN_ID.")

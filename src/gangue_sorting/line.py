@@ -200,10 +200,9 @@ class Line:
         passed = surface_x + belt.travel > last_x
         beyond = passed | (surface_x + belt.travel < camera.view[0] - RUN_BACK)
         for serial in tracker.tracks["serial"][beyond].tolist():
-            lump = inventory.lumps.get(serial)
-            if lump is None:
+            if serial not in inventory.lumps:
                 self._ended.append(serial)
-            elif not self._dispatcher.awaits_result(lump, now):
+            elif not self._dispatcher.awaits_result(lump := inventory.lumps[serial], now):
                 downstream = lump.centre.real + belt.travel > camera.view[0]
                 self._end(lump, now, None if downstream else Reason.TRACK_LOST)
         self._note_hindrances(belt, available)
@@ -244,6 +243,7 @@ class Line:
     def _end(self, lump: Tracked, now: float, cause: Reason | None) -> None:
         """`cause` is what ends it, or None if it has simply passed the arms."""
         by_pick = self._dispatcher.close(lump, now, cause or lump.reason)
+        reason: Reason
         if cause == Reason.PICKED:
             outcome, reason = Outcome.REMOVED, cause
         elif by_pick:

@@ -136,7 +136,7 @@ class TrackingSettings(Settings):
         3, "The whole boxes of a lump that are needed before it is picked.", within=(1, 100)
     )
     min_score: float = setting(
-        0.45,
+        0.55,
         "The mean score that a lump's boxes need for a pick. A shadow or a stain can give a weak "
         "box in every frame.",
         within=(0, 1),

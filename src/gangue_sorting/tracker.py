@@ -96,7 +96,7 @@ class Tracker:
             self._drop_false_tracks()
         if seen is not None and len(strays):
             self._start(seen, strays)
-        return absent_count < 2 or 2 * absent_count <= np.count_nonzero(expected)
+        return bool(absent_count < 2 or 2 * absent_count <= np.count_nonzero(expected))
 
     def keep(self, wanted: np.ndarray) -> None:
         self.tracks = self.tracks[wanted]

@@ -144,7 +144,7 @@ def test_a_stain_on_the_lens_is_no_lump(speed, column):
     assert "planned" not in {each.reason for each in rig.tracked} and not rig.sent
 
 
-@pytest.mark.parametrize(("score", "fate"), [(0.4, "poorly_seen"), (0.5, "no_result")])
+@pytest.mark.parametrize(("score", "fate"), [(0.5, "poorly_seen"), (0.6, "no_result")])
 def test_a_box_that_is_weak_in_every_frame_sends_no_arm(score, fate):
     rig = Rig()
     rig.edit_boxes = lambda boxes: [replace(b, hypotheses=[("gangue", score)]) for b in boxes]

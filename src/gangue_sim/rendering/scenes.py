@@ -65,9 +65,8 @@ def _under(condition: str, scene: Scene, rng: np.random.Generator) -> Scene:
         look = replace(scene.look, exposure=rng.uniform(*DIM_EXPOSURE), noise=rng.uniform(2, 4))
         return replace(scene, look=look)
     if condition == "stained":
-        dirt = {"belt_stains": rng.uniform(0.6, 1), "fines": rng.uniform(0, 1)}
-        lumps_per_metre = max(rng.uniform(-4, 5), 0)
-        return replace(scene, look=replace(scene.look, **dirt), lumps_per_metre=lumps_per_metre)
+        look = replace(scene.look, belt_stains=rng.uniform(0.6, 1), fines=rng.uniform(0, 1))
+        return replace(scene, look=look, lumps_per_metre=max(rng.uniform(-4, 5), 0))
     changes = {
         "small": {"median_length": 0.065, "max_length": 0.08},
         "stacked": {"stacked_share": 0.5},
