@@ -161,7 +161,13 @@ def load_calibration(path: Path) -> Calibration:
             f"{path} has format_version {version!r:.20}, and this release reads version "
             f"{FORMAT_VERSION}. Upgrade gangue, or calibrate again."
         )
-    return load_settings(Calibration, document, str(path))
+    calibration = load_settings(Calibration, document, str(path))
+    arms = {f"arms.{name}": base for name, base in calibration.arms.items()}
+    for name, pose in {"camera_pose": calibration.camera_pose, **arms}.items():
+        # A line that was lost would pass for zero, and misplace every pick.
+        if missing := [key for key in Pose.model_fields if key not in pose.model_fields_set]:
+            raise UserError(f"{path}: '{name}.{missing[0]}' is missing. Write 0 if it is zero.")
+    return calibration
 
 
 def save_calibration(calibration: Calibration, path: Path) -> None:

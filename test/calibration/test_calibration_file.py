@@ -4,6 +4,7 @@ import pytest
 from tf2_msgs.msg import TFMessage
 
 from gangue_base.errors import UserError
+from gangue_base.files import share_directory
 from gangue_calibration.comparison import compare
 from gangue_calibration.storing import carry_over
 from gangue_ros.inputs import LATCHED
@@ -71,3 +72,10 @@ def test_the_sorting_node_publishes_the_bases(graph, tmp_path):
     assert (base.header.frame_id, base.child_frame_id) == ("belt", "arm1_base")
     assert (shift.x, shift.y, shift.z) == (2.5, 0.8, -0.1)
     assert (turn.x, turn.y, turn.z, turn.w) == pytest.approx((0, 0, 0.479426, 0.877583), abs=1e-6)
+
+
+def test_a_pose_that_has_lost_a_line_is_refused(tmp_path):
+    whole = (share_directory() / "config" / "sim" / "calibration.yaml").read_text()
+    (tmp_path / "cut.yaml").write_text(whole.replace("  pitch: -0.05\n", ""))
+    with pytest.raises(UserError, match=r"camera_pose\.pitch' is missing"):
+        load_calibration(tmp_path / "cut.yaml")
