@@ -126,6 +126,9 @@ def _explain(root: type[Settings], problem: ErrorDetails) -> str:
     group, field = _locate(root, problem["loc"])
     if kind == "extra_forbidden":
         name = str(problem["loc"][-1])
+        for parent, inner in group.model_fields.items():
+            if (member := member_group(inner)) and name in member.model_fields:
+                return f"Unknown key '{key}'. Indent it under '{parent}'."
         nearest = difflib.get_close_matches(name.lower(), group.model_fields, n=1, cutoff=0)
         return f"Unknown key '{key}'. The nearest valid name is '{nearest[0]}'."
     if kind == "missing":

@@ -26,6 +26,8 @@ SettingsFile = Annotated[
 Device = Annotated[str, typer.Option(help="auto, cpu, or cuda (untested).")]
 CacheSize = Annotated[int, typer.Option(min=0, help="Memory for decoded frames, in MB.")]
 
+_USELESS_MAP50 = 0.2
+
 
 def run_summary(state: "RunState", folder: Path) -> dict[str, Any]:
     from gangue_perception.training.checkpoints import BEST
@@ -42,7 +44,10 @@ def run_summary(state: "RunState", folder: Path) -> dict[str, Any]:
 
 def describe_run(summary: dict[str, Any]) -> str:
     classes = ", ".join(f"{name} {score:.3f}" for name, score in summary["ap50"].items())
+    advice = f"Deploy {summary['checkpoint']} with 'gangue export'."
+    if summary["map50"] < _USELESS_MAP50:
+        advice = "That is too low to use. Train for longer, or run 'gangue dataset check'."
     return (
         f"Best on validation frames: mAP50 {summary['map50']:.3f} ({classes}), "
-        f"mAP50-95 {summary['map50_95']:.3f}.\nDeploy {summary['checkpoint']} with 'gangue export'."
+        f"mAP50-95 {summary['map50_95']:.3f}.\n{advice}"
     )

@@ -13,6 +13,8 @@ from gangue_perception.detections import Detections
 from gangue_perception.detector import Detector
 from gangue_perception.drawing import draw_detections, draw_heat_map
 from gangue_perception.images import (
+    BOXES_SUFFIX,
+    HEAT_SUFFIX,
     is_image,
     list_files,
     nir_partner,
@@ -21,19 +23,16 @@ from gangue_perception.images import (
     write_image,
 )
 
-BOXES_SUFFIX, HEAT_SUFFIX = ".boxes.jpg", ".heat.jpg"
-
 
 def find_images(paths: Sequence[Path]) -> list[Path]:
-    """The files given, and the images below the folders given, but for pictures that we drew."""
+    """The files given, and the images below the folders given."""
     images = []
     for path in paths:
         if not path.exists():
             raise UserError(f"There is no file or folder {path}.")
         found = [path]
         if path.is_dir():
-            files = filter(is_image, list_files(path))
-            found = [file for file in files if not file.name.endswith((BOXES_SUFFIX, HEAT_SUFFIX))]
+            found = list(filter(is_image, list_files(path)))
         if not found:
             raise UserError(f"{path} holds no JPEG, PNG, BMP, TIFF or WebP images.")
         images += found

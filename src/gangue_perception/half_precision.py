@@ -5,6 +5,8 @@ import onnx
 from onnx import numpy_helper
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
+from gangue_perception.model_info import head_nodes
+
 
 def to_half_precision(original: onnx.ModelProto) -> onnx.ModelProto:
     """Box decoding stays in FP32, since FP16 holds a coordinate over 512 only to half a pixel."""
@@ -13,7 +15,7 @@ def to_half_precision(original: onnx.ModelProto) -> onnx.ModelProto:
     _dequantise(model.graph)
     for index, node in enumerate(model.graph.node):
         node.name = f"{node.op_type}_{index}"
-    decoding = _after_last_convolutions(model.graph)
+    decoding = [node.name for node in head_nodes(model.graph) if node.op_type != "Conv"]
     half = convert_float_to_float16(model, keep_io_types=True, node_block_list=decoding)
     del half.graph.value_info[:]
     return half
@@ -38,15 +40,3 @@ def _dequantise(graph: onnx.GraphProto) -> None:
         node.op_type = "Identity"
         del node.input[1:], node.attribute[:]
     del graph.value_info[:]
-
-
-def _after_last_convolutions(graph: onnx.GraphProto) -> list[str]:
-    """The nodes on which no convolution depends."""
-    needed: set[str] = set()
-    names = []
-    for node in reversed(graph.node):
-        if node.op_type == "Conv" or needed.intersection(node.output):
-            needed.update(node.input)
-        else:
-            names.append(node.name)
-    return names

@@ -20,6 +20,7 @@ from gangue_base.files import replacing
 from gangue_perception.decoding import BadFrame, ScaleWatch, decompress, open_header, to_eight_bits
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+BOXES_SUFFIX, HEAT_SUFFIX = DRAWN_SUFFIXES = ".boxes.jpg", ".heat.jpg"
 NIR_FOLDER = "nir"
 MAX_FILES = 1_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
@@ -54,7 +55,7 @@ def recording_order(path: Path) -> list[str | int]:
 
 
 def list_files(folder: Path) -> list[Path]:
-    """Every file below `folder` in recording order, but for hidden ones and `nir` folders."""
+    """The files below `folder` in recording order, but for hidden ones, `nir` and our drawings."""
     files: list[Path] = []
     visited = {folder.resolve()}
 
@@ -68,7 +69,8 @@ def list_files(folder: Path) -> list[Path]:
             if name[0] != "." and name not in ("__MACOSX", NIR_FOLDER) and target not in visited:
                 visited.add(target)
                 folders.append(name)
-        files += [Path(parent, name) for name in names if name[0] != "."]
+        names = [name for name in names if name[0] != "." and not name.endswith(DRAWN_SUFFIXES)]
+        files += [Path(parent, name) for name in names]
         if len(files) > MAX_FILES:
             raise UserError(f"{folder} holds over a million files. Give a folder inside it.")
     return sorted(files, key=recording_order)

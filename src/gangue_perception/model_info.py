@@ -60,3 +60,16 @@ def contract_problem(model: onnx.ModelProto, info: ModelInfo) -> str | None:
     if outputs != list(zip(OUTPUT_NAMES, ([4], [len(info.class_names)]), strict=True)):
         return f"its outputs must be 'boxes' (1, n, 4) and 'scores' (1, n, {len(info.class_names)})"
     return None
+
+
+def head_nodes(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """Those that feed no convolution: the last convolutions, and the decoding after them."""
+    feeding: set[str] = set()
+    nodes = []
+    for node in reversed(graph.node):
+        feeds = bool(feeding.intersection(node.output))
+        if feeds or node.op_type == "Conv":
+            feeding.update(node.input)
+        if not feeds:
+            nodes.append(node)
+    return nodes

@@ -131,6 +131,7 @@ def test_the_page_cannot_end_the_cell():
             "'arms.a.zone_start_x' is 2000, outside the range -100 to 100 m.*write 2",
         ),
         (sorting_section("arms: {a: {zone_end_x: 3}}"), "'arms.a.zone_start_x' is missing"),
+        (sorting_section("scale: 2"), "'scale'. Indent it under 'encoder'"),
         (sorting_section("encoder.scale: 0,5"), "'encoder.scale' is '0,5'.*number"),
         (sorting_section("encoder.scale: 1", "encoder: {scale: 2}"), "set twice"),
         (sorting_section("calibration: a", "calibration: b"), "duplicate key"),

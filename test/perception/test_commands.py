@@ -125,3 +125,12 @@ def test_check_finds_near_copies_but_not_other_frames_of_one_camera(gangue, tmp_
     pairs = json.loads(gangue("dataset", "check", ".", "--json")[1])["near_copies"]
     stems = {Path(pair["val"]).stem: Path(pair["train"]).stem for pair in pairs}
     assert stems == {"resaved": "1", "smaller": "2", "brighter": "3", "mirrored": "4"}
+
+
+def test_eval_says_when_the_classes_look_swapped(gangue, tmp_path):
+    assert not gangue("render", "frames", "--frames", 2, "--condition", "reference")[0]
+    config = tmp_path / "frames" / "data.yaml"
+    scoring = "eval", "--data", config, "--split", "all", "--no-plots"
+    assert "swapped" not in gangue(*scoring)[2]
+    config.write_text(config.read_text().replace("coal, gangue", "gangue, coal"))
+    assert "look swapped" in gangue(*scoring)[2]

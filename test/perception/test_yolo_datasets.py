@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 from gangue_base.errors import UserError
 from gangue_perception.datasets import load_dataset
 from support.label_files import boxes_of, exif_orientation, save, save_image
+from support.painted_frames import write_painted_frames
 
 NAMES = "names: [coal, gangue]\n"
 ROW = "1 0.5 0.5 0.2 0.4\n"
@@ -209,3 +210,18 @@ def test_near_infrared_partners_and_the_simulated_mark(tmp_path):
     one_image(tmp_path, name="train/b.jpg")
     with pytest.raises(UserError, match=r"b\.jpg has no near-infrared partner"):
         load_dataset(tmp_path)
+
+
+def test_class_lists_that_disagree_on_the_order_are_refused(tmp_path):
+    root = write_painted_frames(tmp_path)
+    (root / "classes.txt").write_text("Coal\ngangue\nwood\n")
+    assert load_dataset(root).class_names == ("coal", "gangue")
+    (root / "classes.txt").write_text("gangue\ncoal\n")
+    with pytest.raises(UserError, match="another order"):
+        load_dataset(root)
+
+
+def test_pictures_that_detect_drew_are_not_frames(tmp_path):
+    folder = write_painted_frames(tmp_path) / "images" / "train"
+    (folder / "0.boxes.jpg").write_bytes((folder / "0.png").read_bytes())
+    assert len(load_dataset(tmp_path).split("train")) == 32

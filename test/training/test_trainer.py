@@ -43,7 +43,7 @@ def command(data, out, epochs):
 def test_it_learns_and_reports(trained, painted):
     assert score_checkpoint(load_checkpoint(trained), painted.split("val")).map50 > 0.9
     assert len(json.loads((trained / "run.json").read_text())["history"]) == 2
-    assert (trained / "curves.png").read_bytes().startswith(b"\x89PNG")
+    assert (trained / "progress.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize("optimizer", ["muon", "sgd"])
@@ -69,7 +69,7 @@ def test_a_resumed_run_ends_with_the_same_weights(run, tmp_path, optimizer):
 def test_a_killed_process_resumes(painted, tmp_path):
     arguments = command(painted.root, tmp_path, 6)
     with subprocess.Popen([sys.executable, "-m", "gangue_cli", *arguments]) as process:
-        while process.poll() is None and not (tmp_path / "curves.png").exists():
+        while process.poll() is None and not (tmp_path / "progress.png").exists():
             time.sleep(0.005)
         process.kill()
     assert process.returncode == -signal.SIGKILL

@@ -58,6 +58,11 @@ def evaluate(
         print_json(summary)
     else:
         _print(summary)
+    if swapped := evaluation.swapped_classes():
+        errors.print(
+            "warning: '{}' and '{}' look swapped. Check the order of the data set's class names "
+            "before you train on it.".format(*swapped)
+        )
     if plots:
         out = out or _new_folder()
         evaluation.write(out, summary)
@@ -94,7 +99,8 @@ def _print(summary: dict[str, Any]) -> None:
         table.add_row(name, str(boxes), *(f"{share:.3f}" for share in shares))
     kind = "simulated images" if summary["simulated"] else "images"
     output = console()
-    output.print(f"{summary['images']} {kind}, at threshold {summary['threshold']:g}")
+    model = Path(summary["model"]).stem
+    output.print(f"{model} on {summary['images']} {kind}, at threshold {summary['threshold']:g}")
     output.print(table)
     if advice := summary["suggestion"]:
         output.print(advice["text"])

@@ -32,7 +32,7 @@ def info(
         return
     for key, value in facts.items():
         shown = ", ".join(map(str, value)) if isinstance(value, tuple) else value
-        console().print(f"{key.replace('_', ' '):<18}{shown}")
+        console().print(f"{key.replace('_', ' '):<20}{shown}")
 
 
 def _architecture_facts(name: str) -> dict[str, Any]:

@@ -68,8 +68,12 @@ def train(
         log.print(
             f"Training {record.architecture} at {'x'.join(map(str, record.input_size))}x"
             f"{record.channels} for {', '.join(record.class_names)}, on {compute.device}. "
-            f"It learns from {record.training_source}."
+            f"With this run, its weights will have seen {record.training_source}."
         )
+        for note in dataset.notes:
+            log.print(f"note: {note}")
+        if dataset.channels > record.channels:
+            log.print("note: The near-infrared frames are not used. For that, add --channels 4.")
         with showing_progress(log) as observer:
             state = trainer.train(
                 first, dataset, settings, out, compute, cache_mb=cache_mb, observer=observer

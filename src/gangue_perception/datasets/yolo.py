@@ -98,9 +98,9 @@ def _parse_row(row: str, place: str, class_names: list[str]) -> Label:
 
 def _class_names(source: Source) -> list[str]:
     names = source.config.get("names")
+    files = [path for path in source.files if path.name in NAME_FILES]
+    lists = [list(filter(None, read_lines(path))) for path in files]
     if names is None:
-        files = [path for path in source.files if path.name in NAME_FILES]
-        lists = [list(filter(None, read_lines(path))) for path in files]
         for path, other in zip(files, lists, strict=True):
             if other != lists[0]:
                 raise UserError(f"{files[0]} and {path} list different classes. Make them agree.")
@@ -113,7 +113,15 @@ def _class_names(source: Source) -> list[str]:
             f"{source.root} doesn't name its classes from 0 on. Put them in order in data.yaml, "
             "as in 'names: [coal, gangue]'."
         )
-    return list(map(clean_name, names))
+    names = list(map(clean_name, names))
+    places = {name.casefold(): index for index, name in enumerate(names)}
+    for path, listed in zip(files, lists, strict=True):
+        if any(places.get(clean_name(name).casefold(), i) != i for i, name in enumerate(listed)):
+            raise UserError(
+                f"{path} has the classes in another order than data.yaml ({', '.join(names)}). "
+                "Correct the one that the labels don't follow."
+            )
+    return names
 
 
 def listed_images(source: Source) -> list[tuple[Path, str | None]]:

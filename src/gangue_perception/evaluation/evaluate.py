@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,14 @@ class Evaluation:
         self.scores = score_detections(found, self.labels)
         self.confusion, mistakes = compare(found, self.labels, threshold)
         self.worst = worst(mistakes)
+
+    def swapped_classes(self) -> tuple[str, str] | None:
+        """Two classes that are each taken for the other more often than not."""
+        for one, other in combinations(range(len(self.class_names)), 2):
+            (right, wrong), (also_wrong, also_right) = self.confusion[np.ix_(*[[one, other]] * 2)]
+            if wrong > right and also_wrong > also_right:
+                return self.class_names[one], self.class_names[other]
+        return None
 
     def suggestion(self, allowed_loss: float) -> dict[str, Any] | None:
         """Nothing unless the images have boxes of both coal and gangue."""

@@ -94,6 +94,8 @@ def resolve_checkpoint(name: str | Path) -> Path:
 
 def load_checkpoint(name: str | Path) -> Checkpoint:
     path = resolve_checkpoint(name)
+    if path.suffix == ".onnx":
+        raise UserError(f"{path} is a deployed model. Give the run that it was exported from.")
     try:
         with safetensors.safe_open(path, "pt") as stored:
             document = json.loads(stored.metadata()[METADATA_KEY])

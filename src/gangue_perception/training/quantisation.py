@@ -1,7 +1,6 @@
 """INT8 after training, as standard QuantizeLinear and DequantizeLinear nodes."""
 
 import logging
-import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -10,16 +9,16 @@ import numpy as np
 import onnx
 from onnx.numpy_helper import from_array, to_array
 
-from gangue_perception.model_info import INPUT_NAME
+from gangue_perception.model_info import INPUT_NAME, head_nodes
 
 
 def quantised(model: onnx.ModelProto, images: Sequence[np.ndarray]) -> onnx.ModelProto:
-    os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", ORT_DISABLE_TELEMETRY="1")
     import nncf
 
     nncf.set_log_level(logging.ERROR)
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
     filters, bias = (to_array(stored[name]) for name in _first(model.graph, "Conv").input[1:])
+    head = [node.name for node in head_nodes(model.graph)]  # a box needs more than 8 bits
     with redirect_stdout(sys.stderr):
         model = nncf.quantize(
             model,
@@ -30,7 +29,7 @@ def quantised(model: onnx.ModelProto, images: Sequence[np.ndarray]) -> onnx.Mode
                 overflow_fix=nncf.OverflowFix.ENABLE
             ),
             subset_size=len(images),
-            ignored_scope=nncf.Scope(names=_head_nodes(model.graph), validate=False),
+            ignored_scope=nncf.Scope(names=head, validate=False),
         )
     _refine_first_layer(model.graph, filters, bias)
     _unsign_activations(model.graph)
@@ -81,16 +80,3 @@ def _first(graph: onnx.GraphProto, op_type: str) -> onnx.NodeProto:
                 return node
             reached.update(node.output)
     raise ValueError(f"the graph has no {op_type}")
-
-
-def _head_nodes(graph: onnx.GraphProto) -> list[str]:
-    """Those that feed no convolution. They cost little, and a box needs more than 8 bits."""
-    feeding: set[str] = set()
-    names = []
-    for node in reversed(graph.node):
-        feeds = bool(feeding.intersection(node.output))
-        if feeds or node.op_type == "Conv":
-            feeding.update(node.input)
-        if not feeds:
-            names.append(node.name)
-    return names

@@ -45,7 +45,11 @@ def earlier_run(folder: Path, identity: dict[str, Any]) -> Checkpoint | None:
         return None
     last = load_checkpoint(folder / LAST)
     before = (last.record.run or {}).get("identity", {})
-    if changed := [key for key in identity if identity[key] != before.get(key)]:
+    if changed := [
+        f"{key} (it had {before.get(key)!s:.40})"
+        for key in identity
+        if identity[key] != before.get(key)
+    ]:
         raise UserError(
             f"{folder} holds a run that differs in: {', '.join(changed)}. Repeat its command to "
             f"resume it, or give another --out (with '--start-from {folder}' to build on it)."
@@ -56,7 +60,7 @@ def earlier_run(folder: Path, identity: dict[str, Any]) -> Checkpoint | None:
 def write_report(folder: Path, state: RunState) -> None:
     with replacing(folder / "run.json") as draft:
         draft.write_text(state.model_dump_json(indent=2), encoding="utf-8")
-    with replacing(folder / "curves.png") as draft:
+    with replacing(folder / "progress.png") as draft:
         _curves(state.history).savefig(draft)
 
 

@@ -55,11 +55,13 @@ def starting_point(
     if teacher and (credit := f", taught by {teacher.record.architecture}") not in source:
         source += credit
     sources = [checkpoint.record for checkpoint in (earlier, teacher) if checkpoint]
+    keeps_size = "size" not in settings.model_fields_set
+    size = max(earlier.record.input_size) if earlier and keeps_size else settings.size
     record = Record(
         architecture=wanted.name,
         class_names=dataset.class_names,
         channels=channels,  # type: ignore[arg-type]
-        input_size=input_size_for(dataset.split("train"), settings.size),
+        input_size=input_size_for(dataset.split("train"), size),
         training_source=source,
         simulation_only=dataset.simulated and all(each.simulation_only for each in sources),
         pruned=bool(earlier and earlier.record.pruned),
