@@ -23,6 +23,7 @@ MOST_CONTESTED_SHARE = 0.6
 MOST_SCALE_ERROR = 0.015  # a lump that seems taller than this explains has rolled or slid
 LEAST_RIDE = 2.5  # gates: a box that stays where it is can hold a track for two
 PARALLAX_RIDE = 0.3  # of the camera's height, after which a lump's own height is measured
+SAME_SPOT = 0.6  # of the distance at which two lumps touch: nearer boxes share a lump
 NEIGHBOURS = 8
 NEIGHBOUR_RANGE = 0.08  # m beyond a finger, for the margins and the doubt
 GRIPS_AT_ONCE = 4  # and one more for every 200 lumps
@@ -147,6 +148,9 @@ class Inventory:
         self._removed.append(lump.serial)
         if picked or not lump.settled:
             for other in self.lumps.values():
+                touching = min(lump.halves) + min(other.halves)
+                if picked and abs(other.centre - lump.centre) < SAME_SPOT * touching:
+                    other.part_of = lump.serial
                 if lump.serial in other.neighbours and not (picked and other.part_of):
                     other.grips_due = True
                 elif other.part_of == lump.serial:  # it has gone too, for all we know

@@ -13,7 +13,8 @@ def busy_cell(seed=0):
     """It has a pick open that will not be made for over a second."""
     cell = FaultSequences(seed)
     run = cell.run
-    while not any(lump.arm and not lump.committed for lump in run.sorter.lumps(run.now).lumps):
+    picks = run.sorter.status(run.now).picks
+    while run.sorter.status(run.now).picks == picks:
         run.run(0.1)
     return cell
 

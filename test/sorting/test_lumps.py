@@ -118,6 +118,12 @@ def test_touching_lumps_keep_their_identities_through_bad_frames(mistake):
     assert pick.lump_id == first_id and rig.error(pick) < 0.005 and len(rig.standing) == 1
 
 
+def test_a_second_box_that_shares_a_picked_lump_gets_no_pick():
+    rig = Rig(lump(y=0.1, size=(0.1, 0.1, 0.06)), lump(y=0.145, size=(0.1, 0.1, 0.06)))
+    rig.grasp(PickOutcome.SUCCEEDED)
+    assert len(rig.run(6).standing) == 1
+
+
 def test_a_lump_keeps_its_identity_while_the_belt_stands_for_ten_minutes():
     rig = Rig(noise=2).run(1)
     (before,) = rig.tracked
