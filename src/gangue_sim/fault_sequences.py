@@ -82,7 +82,6 @@ class FaultSequences:
         start, first = faults[0] if faults else (0.0, None)
         if first and len(faults) == 1 and self._must_be_named(first):
             events.append((start + NAMING_TIME, "named", first))
-        run.invariants.forget_open_picks()
         for time, what, fault in sorted(events, key=lambda event: event[0]):
             run.run(started + time - run.now)
             if what == "begin":
@@ -92,6 +91,7 @@ class FaultSequences:
                 run.end(fault.kind)
             else:
                 run.invariants.check_stopped(run.sorter.status(run.sorter_time), NAMES[fault.kind])
+        run.invariants.forget_open_picks()
 
     def _must_be_named(self, fault: Fault) -> bool:
         scenario = self.run.cell.scenario
