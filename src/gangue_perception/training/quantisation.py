@@ -17,7 +17,7 @@ def quantised(model: onnx.ModelProto, images: Sequence[np.ndarray]) -> onnx.Mode
 
     nncf.set_log_level(logging.ERROR)
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
-    filters, bias = (to_array(stored[name]) for name in _first(model.graph, "Conv").input[1:])
+    first_layer = [to_array(stored[name]) for name in _first(model.graph, "Conv").input[1:]]
     head = [node.name for node in head_nodes(model.graph)]  # a box needs more than 8 bits
     with redirect_stdout(sys.stderr):
         model = nncf.quantize(
@@ -31,7 +31,7 @@ def quantised(model: onnx.ModelProto, images: Sequence[np.ndarray]) -> onnx.Mode
             subset_size=len(images),
             ignored_scope=nncf.Scope(names=head, validate=False),
         )
-    _refine_first_layer(model.graph, filters, bias)
+    _refine_first_layer(model.graph, *first_layer)
     _unsign_activations(model.graph)
     return model
 
@@ -43,7 +43,9 @@ def rounded_keeping_sums(rows: np.ndarray) -> np.ndarray:
     return low + (ranks < (rows - low).sum(1, keepdims=True).round())
 
 
-def _refine_first_layer(graph: onnx.GraphProto, filters: np.ndarray, bias: np.ndarray) -> None:
+def _refine_first_layer(
+    graph: onnx.GraphProto, filters: np.ndarray, bias: np.ndarray | None = None
+) -> None:
     """Its filters nearly sum to zero, so plain rounding lets brightness drown out texture."""
     stored = {tensor.name: tensor for tensor in graph.initializer}
 
@@ -53,11 +55,12 @@ def _refine_first_layer(graph: onnx.GraphProto, filters: np.ndarray, bias: np.nd
 
     # The input has 8 bits already. A calibrated range would clip glints and brighter belts.
     replace(_first(graph, "QuantizeLinear").input[1], np.ones(1))
-    _, filters_name, bias_name = _first(graph, "Conv").input
-    levels, steps, *_ = next(node for node in graph.node if filters_name in node.output).input
+    layer = _first(graph, "Conv")
+    levels, steps, *_ = next(node for node in graph.node if layer.input[1] in node.output).input
     exact = filters.reshape(len(filters), -1) / to_array(stored[steps]).reshape(-1, 1)
     replace(levels, rounded_keeping_sums(exact))
-    replace(bias_name, bias)  # it had been corrected for the plain rounding
+    if bias is not None:  # a bias of zeros is left out
+        replace(layer.input[2], bias)  # it had been corrected for the plain rounding
 
 
 def _unsign_activations(graph: onnx.GraphProto) -> None:
