@@ -1,5 +1,6 @@
 """ROS is imported only by the fixtures that need it, so that the cores are tested without it."""
 
+import signal
 import sys
 
 import pytest
@@ -9,6 +10,8 @@ from gangue_cli.main import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
+# A background job ignores SIGINT, and would pass that on to the processes that tests stop with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -24,7 +24,8 @@ def run(pairs: list[str] | None, **options: Any) -> None:
             raise UserError(f"'{name}' is not NAME:=VALUE, for one of {', '.join(MEANINGS)}.")
         given[name] = value
     processes = describe_cell(Arguments(**given))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
+        signal.signal(number, signal.default_int_handler)
     try:
         with Supervisor(processes) as supervisor:
             while (status := supervisor.poll()) is None:
