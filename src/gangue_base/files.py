@@ -35,6 +35,20 @@ def read_yaml(path: Path) -> dict[Any, Any]:
     return document
 
 
+def read_versioned(path: Path, kind: str, version: int, cure: str) -> dict[Any, Any]:
+    """A YAML file of ours, less its `format_version`. `cure` says how to come by one."""
+    document = read_yaml(path)
+    stated = document.pop("format_version", None)
+    if stated is None:
+        raise UserError(f"{path} is not a {kind}: it has no 'format_version: {version}'. {cure}")
+    if stated not in (version, str(version)):
+        raise UserError(
+            f"{path} has format_version {stated!r:.20}, and this release reads version {version}. "
+            "Upgrade gangue."
+        )
+    return document
+
+
 def write_yaml(path: Path, document: dict[str, Any]) -> None:
     yaml = YAML(typ="safe", pure=True)
     yaml.representer.sort_base_mapping_type_on_output = False

@@ -40,9 +40,7 @@ class Camera:
         self.distortion = np.array([settings.k1, settings.k2, 0.0, 0.0, 0.0])
         self.position = np.array([0.0, 0.0, settings.elevation])
         angles = [math.pi + settings.roll, -settings.pitch, settings.yaw]
-        orientation = Rotation.from_euler("xyz", angles)
-        self.rotation = orientation.as_matrix()
-        self.quaternion = orientation.as_quat()  # x, y, z, w
+        self.rotation = Rotation.from_euler("xyz", angles).as_matrix()
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """Pixels (..., 2) of belt-frame points (..., 3). Pixel centres are whole numbers."""

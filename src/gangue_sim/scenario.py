@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from gangue_base.errors import UserError
-from gangue_base.files import read_yaml, share_directory
+from gangue_base.files import read_versioned, share_directory
 from gangue_base.settings import Settings, load_settings, setting
 from gangue_sim.belt import BeltSettings, EncoderSettings
 from gangue_sim.boxes import DetectionSettings
@@ -93,18 +93,8 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
         raise UserError(
             f"There is no scenario '{name_or_path}'. Give a file, or one of: {', '.join(shipped)}."
         )
-    document = read_yaml(path)
-    version = document.pop("format_version", None)
-    if version is None:
-        raise UserError(
-            f"{path} is not a scenario: it has no 'format_version: {FORMAT_VERSION}'. "
-            f"Start from a copy of {shipped['nominal']}."
-        )
-    if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
-        raise UserError(
-            f"{path} has format_version {version!r:.20}, and this release reads version "
-            f"{FORMAT_VERSION}. Upgrade gangue."
-        )
+    cure = f"Start from a copy of {shipped['nominal']}."
+    document = read_versioned(path, "scenario", FORMAT_VERSION, cure)
     return load_settings(Scenario, document, str(path))
 
 

@@ -9,7 +9,7 @@ from pydantic import field_validator, model_validator
 from scipy.spatial.transform import Rotation
 
 from gangue_base.errors import UserError
-from gangue_base.files import read_yaml, write_yaml
+from gangue_base.files import read_versioned, write_yaml
 from gangue_base.settings import Settings, load_settings, setting
 from gangue_sorting.settings import EncoderScale, SortingSettings
 
@@ -149,18 +149,8 @@ class Calibration(Settings):
 
 
 def load_calibration(path: Path) -> Calibration:
-    document = read_yaml(path)
-    version = document.pop("format_version", None)
-    if version is None:
-        raise UserError(
-            f"{path} is not a gangue calibration: it has no 'format_version: {FORMAT_VERSION}'. "
-            "Make one with 'gangue calibrate belt', whose --lens reads a ROS camera file."
-        )
-    if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
-        raise UserError(
-            f"{path} has format_version {version!r:.20}, and this release reads version "
-            f"{FORMAT_VERSION}. Upgrade gangue, or calibrate again."
-        )
+    cure = "Make one with 'gangue calibrate belt', whose --lens reads a ROS camera file."
+    document = read_versioned(path, "gangue calibration", FORMAT_VERSION, cure)
     calibration = load_settings(Calibration, document, str(path))
     arms = {f"arms.{name}": base for name, base in calibration.arms.items()}
     for name, pose in {"camera_pose": calibration.camera_pose, **arms}.items():
