@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import rclpy
 from gangue.msg import ArmStatus, CellStatus, PickResult, PickTarget
-from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Header
 
 
@@ -71,6 +71,6 @@ class ArmController(Node):
 
 
 if __name__ == "__main__":
-    rclpy.init()
-    with suppress(KeyboardInterrupt, ExternalShutdownException):
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)  # rclpy's can strike in mid-publish
+    with suppress(KeyboardInterrupt):
         rclpy.spin(ArmController())
