@@ -10,7 +10,7 @@ import rclpy
 
 from gangue_base.errors import UserError
 from gangue_base.files import share_directory
-from gangue_ros.topics import REPLAY_NAMESPACE, SIM_NAMESPACE
+from gangue_ros.topics import REPLAY_NAMESPACE, SIM_NAMESPACE, is_under
 
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _PRIVATE_DOMAINS = range(70, 102)
@@ -38,7 +38,7 @@ def node_environment(*, this_machine_only: bool) -> dict[str, str]:
 
 def listener_environment(namespace: str) -> dict[str, str]:
     """For a command that listens to the cell in `namespace`."""
-    is_unreal = f"{namespace}/".startswith((f"{SIM_NAMESPACE}/", f"{REPLAY_NAMESPACE}/"))
+    is_unreal = is_under(namespace, SIM_NAMESPACE) or is_under(namespace, REPLAY_NAMESPACE)
     return node_environment(this_machine_only=is_unreal)
 
 

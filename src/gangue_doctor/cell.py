@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from diagnostic_msgs.msg import DiagnosticStatus
 from gangue.msg import CellStatus, DetectorInfo
 
+from gangue_ros import topics
 from gangue_ros.stamps import to_seconds
 from gangue_sorting.settings import SortingSettings
 
@@ -26,7 +27,7 @@ class Cell:
         return [node for node in (self.perception, self.sorting) if node]
 
     def is_under(self, root: str) -> bool:
-        return f"{self.namespace}/".startswith(f"{root}/")
+        return topics.is_under(self.namespace, root)
 
     def perception_figures(self, key: str) -> list[float]:
         """One for each of its reports. A counter that is left out is still zero."""

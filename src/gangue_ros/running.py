@@ -14,6 +14,7 @@ from rclpy.timer import Timer
 
 from gangue_base.errors import UserError
 from gangue_bringup.process import EXIT_REFUSED
+from gangue_ros.topics import is_under
 
 
 class Finished(Exception):
@@ -56,7 +57,7 @@ def every(node: Node, period: float, callback: Callable[[], None]) -> Timer:
 
 
 def require_namespace(node: Node, root: str) -> None:
-    if not f"{node.get_namespace()}/".startswith(f"{root}/"):
+    if not is_under(node.get_namespace(), root):
         raise UserError(
             f"The {node.get_name()} runs only under {root}, so that it cannot move a real arm. "
             f"Start it with 'gangue run', or add --ros-args -r __ns:={root}."

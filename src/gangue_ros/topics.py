@@ -30,6 +30,10 @@ SIM_NAMESPACE = "/sim"
 REPLAY_NAMESPACE = "/replay"
 
 
+def is_under(namespace: str, root: str) -> bool:
+    return f"{namespace}/".startswith(f"{root}/")
+
+
 def of_arm(arm: str, topic: str) -> str:
     return f"arms/{arm}/{topic}"
 
