@@ -147,3 +147,4 @@ def test_the_example_arm_grasps_at_the_lump_and_cannot_stall_the_sorter(graph, s
     graph.until(lambda: statuses[-1].frames > frames + 10 and not statuses[-1].arms[0].open_picks)
     os.kill(arm.process.pid, signal.SIGCONT)
     graph.until(lambda: statuses[-1].arms[0].available)
+    assert arm.interrupt() == 0
