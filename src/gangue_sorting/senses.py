@@ -23,7 +23,7 @@ WAITING_FRAMES = 16  # for the encoder's next reading
 # Frames from nearly the same viewpoint repeat each other's errors, so a fast camera's are thinned.
 VIEWPOINTS = 45  # along the view
 LONGEST_SKIP = 0.09  # s
-WITNESS_FRAMES = 3  # after a lurch of the encoder, in which the picture can contradict it
+WITNESS_FRAMES = 3  # after a lurch or jump of the encoder, in which the picture must agree with it
 
 
 class Senses:
@@ -46,6 +46,7 @@ class Senses:
         self._freeze, self._lag = FreezeCheck(), LagCheck()
         self._read_at, self._reading_age = math.inf, 0.0
         self._lurch, self._witnesses_due = -math.inf, 0
+        self._first_after_lurch = 0  # the serial of the first track that cannot vouch for it
         self._tracked = (-math.inf, 0.0)  # the last frame's stamp and travel
         self._waiting: deque[tuple[float, float, Boxes]] = deque(maxlen=WAITING_FRAMES)
         self._frames = Stream(
@@ -106,8 +107,11 @@ class Senses:
                     "encoder.wrap_period. If not, check encoder.scale and the encoder's cable.",
                     now + FAULT_HOLD,
                 )
-            if travel.lurched or paused:
+            if travel.lurched or paused or travel.jumps > jumps:
+                if self.tracker and not self._witnesses_due:
+                    self._first_after_lurch = self.tracker.next_serial
                 self._lurch, self._witnesses_due = stamp, WITNESS_FRAMES
+            if travel.lurched or paused:
                 self._warnings.set(
                     "encoder_lurch",
                     "The encoder's readings paused, lurched or stopped dead, so new picks wait "
@@ -249,8 +253,6 @@ class Senses:
             return
         self._tracked = (stamp, travel)
         self.tracked_frames += 1
-        if self._witnesses_due and stamp > self._lurch + LONGEST_SKIP and not self.travel.lurched:
-            self._witnesses_due -= 1
         if max(moved, gap * self.travel.usual_speed) > view / 2:
             self.lose_tracks()  # too few lumps are still in view to vouch for the encoder
         seen = sight(boxes, self.camera, travel)
@@ -259,6 +261,8 @@ class Senses:
             if self.tracking_since is None:
                 self.tracking_since = travel
             as_expected = self.tracker.update(seen, travel)
+            if self._witnesses_due and stamp > self._lurch + LONGEST_SKIP:
+                self._hear_witnesses(self.tracker)
         self._check_places(lag, self.tracker.is_displaced, now)
         if seen:
             self._motion.add(stamp, seen, suspicious=not as_expected)
@@ -274,6 +278,14 @@ class Senses:
                 now + FAULT_HOLD,
             )
             self.lose_tracks()
+
+    def _hear_witnesses(self, tracker: Tracker) -> None:
+        """Only lumps placed before a lurch can show that it lost no travel."""
+        shown, due = tracker.witnesses(self._first_after_lurch)
+        if not due and (tracker.tracks["serial"] < self._first_after_lurch).any():
+            self.lose_tracks()
+        if 2 * shown >= due and not self.travel.lurched:
+            self._witnesses_due -= 1
 
     def _check_places(self, lag: float, displaced: bool, now: float) -> None:
         stepped = self._lag.step

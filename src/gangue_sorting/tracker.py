@@ -51,6 +51,7 @@ class Tracker:
         self._counted_at = math.inf
         self._strikes = 0
         self._jitter = 0.0  # the usual shift
+        self._due = self._seen_again = self.tracks["serial"]
 
     @property
     def is_displaced(self) -> bool:
@@ -82,6 +83,7 @@ class Tracker:
                 boxes, found = boxes[young], found[young]
             self._absorb(seen, boxes, found)
         absent = expected & unseen
+        self._due, self._seen_again = tracks["serial"][expected], ~unseen[expected]
         absent_count = np.count_nonzero(absent)
         if new_view:
             tracks["chances"] += expected
@@ -97,6 +99,11 @@ class Tracker:
         if seen is not None and len(strays):
             self._start(seen, strays)
         return bool(absent_count < 2 or 2 * absent_count <= np.count_nonzero(expected))
+
+    def witnesses(self, before_serial: int) -> tuple[int, int]:
+        """Of the tracks older than that one, how many the last frame showed, and should have."""
+        older = self._due < before_serial
+        return np.count_nonzero(self._seen_again[older]), np.count_nonzero(older)
 
     def keep(self, wanted: np.ndarray) -> None:
         self.tracks = self.tracks[wanted]

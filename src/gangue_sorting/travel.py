@@ -38,6 +38,7 @@ class Travel:
         self.usual_speed = 0.0  # what a slow or standing belt may return to
         self.jumps = 0
         self.breaks = 0
+        self._whole_since = -math.inf  # the stamp of the last break
         self.lurched = False
         self._last_count = (0.0, 0.0)  # when the reading last changed, and the speed then
 
@@ -51,7 +52,10 @@ class Travel:
         travel = position * self._settings.scale
         if stamps:
             elapsed = stamp - stamps[-1]
+            breaks = self.breaks
             travel = travels[-1] + self._advance(position, elapsed)
+            if self.breaks > breaks:
+                self._whole_since = stamp
             self.lurched = len(stamps) > 1 and self._lurches(stamp, travel - travels[-1], elapsed)
         elif abs(travel) > 1e9:  # too far for a float to hold millimetres in the tracker's sums
             travel = 0.0
@@ -84,7 +88,9 @@ class Travel:
     def covers(self, time: float) -> bool:
         """Whether travel at `time` is measured, or a short guess."""
         stamps = self._stamps
-        return len(stamps) > 1 and stamps[0] <= time <= stamps[-1] + BRIDGE_TIME
+        if len(stamps) < 2:
+            return False
+        return max(stamps[0], self._whole_since) <= time <= stamps[-1] + BRIDGE_TIME
 
     def encoder_position(self, travel: float) -> float:
         """What the encoder will read at `travel`, if it does not wrap first."""
@@ -94,6 +100,7 @@ class Travel:
         """Forgets all readings, whose stamps mean nothing once the clock has gone back."""
         self._stamps.clear()
         self._travels.clear()
+        self._whole_since = -math.inf
         self.speed = 0.0
 
     def _advance(self, position: float, elapsed: float) -> float:

@@ -54,6 +54,33 @@ def test_faults_that_hide_each_other_or_pass_quickly(faults):
     assert cell.run.cell.score()["failed_picks"] == 0
 
 
+@pytest.mark.parametrize("blinding", [Kind.CAMERA_BLANK, Kind.BOXES_FLOOD])
+@pytest.mark.parametrize("seed", [2, 4])
+def test_travel_lost_while_the_picture_cannot_vouch_for_it_misplaces_no_pick(seed, blinding):
+    cell = FaultSequences(seed)
+    cell.play(
+        [
+            (0.022, Fault(Kind.ENCODER_RESET, 0.2)),
+            (0.027, Fault(Kind.ENCODER_ZERO, 0.2)),
+            (0.063, Fault(Kind.ENCODER_LIFTED, 0.65)),
+            (0.068, Fault(blinding, 3.4)),
+        ]
+    )
+    assert cell.run.cell.score()["failed_picks"] == 0
+
+
+def test_frames_from_before_a_break_in_travel_place_no_lump():
+    cell = FaultSequences(126)
+    cell.play(
+        [
+            (0.064, Fault(Kind.ENCODER_ZERO, 0.462)),
+            (0.116, Fault(Kind.ENCODER_SILENT, 0.963)),
+            (0.164, Fault(Kind.ENCODER_JUMP, 0.807, -14.642)),
+        ]
+    )
+    assert cell.run.cell.score()["failed_picks"] == 0
+
+
 def test_after_a_silent_encoder_no_pick_leaves_before_a_heartbeat_with_true_travel():
     run = FaultSequences(4).run
     run.begin(Fault(Kind.ENCODER_SILENT, 0.7))
