@@ -12,7 +12,7 @@ from gangue.msg import CellStatus, PickTarget
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 from sensor_msgs.msg import Image
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 
 from gangue_bags.bag import Bag
 from gangue_bags.saved_picks import SavedPick, compare_picks, load_picks
@@ -50,6 +50,27 @@ def test_a_killed_node_is_started_again(graph):
     os.kill(cell.children()["sorting"], signal.SIGKILL)
     graph.until(lambda: statuses[-1].run_id != statuses[0].run_id)
     assert statuses[-1].state != CellStatus.STATE_PICKING
+
+
+def test_a_hung_perception_node_is_named_and_its_old_frames_place_no_pick(graph):
+    statuses, scores = (
+        graph.listen(CellStatus, "/sim/cell_status"),
+        graph.listen(String, "/sim/score"),
+    )
+    cell = graph.gangue("run", "--sim", "--scenario", "full-load", "--seed", 7)
+    graph.until(lambda: statuses and statuses[-1].picks)
+    perception = cell.children()["perception"]
+    os.kill(perception, signal.SIGSTOP)
+    try:
+        (fault,) = graph.until(lambda: statuses[-1].faults)
+        assert fault.code == "camera" and "perception node" in fault.message
+        graph.until(lambda: not any(arm.open_picks for arm in statuses[-1].arms))
+    finally:
+        os.kill(perception, signal.SIGCONT)
+    grasps = json.loads(scores[-1].data)["picks"]
+    graph.until(lambda: json.loads(scores[-1].data)["picks"] >= grasps + 2)
+    score = json.loads(scores[-1].data)
+    assert score["wrong_picks"] == score["double_picks"] == 0
 
 
 def test_a_missing_model_stops_the_whole_cell(graph):

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 from gangue.msg import CellStatus, DetectorInfo, LumpArray, PickResult, PickTarget
@@ -15,7 +14,6 @@ from visualization_msgs.msg import MarkerArray
 
 from gangue_base.files import share_directory
 from gangue_ros.inputs import LATCHED
-from gangue_ros.stamps import to_seconds
 from support.bags import SIMULATED_CELL
 from support.graph import GANGUE
 from support.plant import Plant
@@ -40,22 +38,6 @@ def faults(statuses):
     return {fault.code for fault in statuses[-1].faults}
 
 
-def open_picks(picks, notice=0.3):
-    """The ids of those that are neither cancelled nor close to their commit time."""
-    newest = {pick.id: pick for pick in picks}.values()
-    ordered = [pick for pick in newest if pick.action == PickTarget.ACTION_PICK]
-    return {pick.id for pick in ordered if to_seconds(pick.commit_time) > time.time() + notice}
-
-
-def cancelled(picks):
-    return {pick.id for pick in picks if pick.action == PickTarget.ACTION_CANCEL}
-
-
-def assert_no_wrong_pick(plant):
-    score = plant.cell.score()
-    assert score["picks"] > score["wrong_picks"] == score["double_picks"] == 0
-
-
 def test_it_picks_only_once_enabled_and_records_each_lump(graph, statuses, tmp_path):
     plant, ledger = Plant(graph), tmp_path / "ledger.sqlite"
     poses = [graph.listen(PoseStamped, f"arms/{arm}/pick_pose") for arm in ("arm1", "arm2")]
@@ -69,11 +51,11 @@ def test_it_picks_only_once_enabled_and_records_each_lump(graph, statuses, tmp_p
     graph.until(lambda: poses[0] and any(o.outcome == "removed" for o in statuses[-1].outcomes))
     assert poses[0][0].pose in [pick.pose for pick in plant.picks]
     assert not poses[1]
-    assert_no_wrong_pick(plant)
+    plant.assert_no_wrong_pick()
 
-    waiting = graph.until(lambda: open_picks(plant.picks))
+    waiting = graph.until(plant.open_picks)
     assert sorter.interrupt() == 0
-    graph.until(lambda: waiting <= cancelled(plant.picks))
+    graph.until(lambda: waiting <= plant.cancelled())
     report = subprocess.check_output([*GANGUE, "report", ledger, "--json"])
     assert json.loads(report)["totals"]["removed"]["lumps"] >= 1
 
@@ -89,16 +71,16 @@ def test_a_bad_input_cancels_the_open_picks_and_sorting_recovers(graph, statuses
         "frozen camera",
         "zero encoder",
     ):
-        waiting = graph.until(lambda: open_picks(plant.picks, notice=0.6))
+        waiting = graph.until(lambda: plant.open_picks(notice=0.6))
         plant.trouble = trouble
         graph.until(lambda: faults(statuses))
-        graph.until(lambda waiting=waiting: waiting <= cancelled(plant.picks))
+        graph.until(lambda waiting=waiting: waiting <= plant.cancelled())
         assert trouble.split()[1] in " ".join(f.code + f.message for f in statuses[-1].faults)
         assert not graph.call(SetBool, "enable", data=True).success
         plant.trouble = ""
     picks = plant.cell.score()["picks"]
     graph.until(lambda: plant.cell.score()["picks"] > picks)
-    assert_no_wrong_pick(plant)
+    plant.assert_no_wrong_pick()
 
 
 def test_a_model_that_knows_only_simulation_is_refused_by_name(graph, statuses):
@@ -126,7 +108,7 @@ def test_a_second_sorter_waits_and_takes_over_no_lump_of_a_killed_one(graph, sta
     graph.until(lambda: statuses[-1].run_id != first_run and not faults(statuses))
     assert graph.call(SetBool, "enable", data=True).success
     graph.until(lambda: any(outcome.outcome == "removed" for outcome in statuses[-1].outcomes))
-    assert_no_wrong_pick(plant)
+    plant.assert_no_wrong_pick()
 
 
 def test_the_example_arm_grasps_at_the_lump_and_cannot_stall_the_sorter(graph, statuses):

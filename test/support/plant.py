@@ -36,6 +36,19 @@ class Plant:
         probe.create_subscription(CellStatus, "cell_status", self._hear, 5)
         probe.create_timer(1 / 10, self._report_arms)
 
+    def open_picks(self, notice=0.3):
+        """The ids of those that are neither cancelled nor close to their commit time."""
+        newest = {pick.id: pick for pick in self.picks}.values()
+        ordered = [pick for pick in newest if pick.action == PickTarget.ACTION_PICK]
+        return {pick.id for pick in ordered if to_seconds(pick.commit_time) > time.time() + notice}
+
+    def cancelled(self):
+        return {pick.id for pick in self.picks if pick.action == PickTarget.ACTION_CANCEL}
+
+    def assert_no_wrong_pick(self):
+        score = self.cell.score()
+        assert score["picks"] > score["wrong_picks"] == score["double_picks"] == 0
+
     def _advance(self):
         self.cell.advance_to(now := time.time())
         return to_header(now)
