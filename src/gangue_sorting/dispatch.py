@@ -136,6 +136,9 @@ class Dispatcher:
             arm.give_up(pick, belt.time)
             if pick.target.action == Action.PICK:
                 self._hand_on(lump, arm, Reason.PICK_REFUSED)
+            elif pick.target.stamp >= pick.target.grasp_time - self._lead:
+                # An arm that has restarted since the grasp would answer this cancel the same way.
+                self._hand_on(lump, self._arms[-1], Reason.PICK_REFUSED)
             return None
         arm.worked_on(pick, belt)
         self._book(pick)

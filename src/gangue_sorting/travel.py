@@ -11,7 +11,9 @@ JUMP_DISTANCE = 0.02  # m that a reading may be off, beyond a change of speed of
 JUMP_SPEED = 2.0  # m/s
 BRIDGE_TIME = 0.1  # s for which travel may be guessed from the speed
 BRIDGE_ERROR = 0.03  # m
-STAMP_JITTER = 0.05  # s
+STAMP_JITTER = 0.05  # s at most. An encoder with steadier stamps is held to those:
+UNSTEADY = 6  # times its usual surprise, over
+STEADINESS_READINGS = 50
 HALT_DISTANCE = 0.025  # m that were expected, and not counted
 HALT_SPEED = 0.15  # m/s just before, where a belt that ramps down has far less
 CREEP = 0.01  # m/s, below which the belt stands
@@ -39,6 +41,7 @@ class Travel:
         self.jumps = 0
         self.breaks = 0
         self._whole_since = -math.inf  # the stamp of the last break
+        self._usual_surprise = BRIDGE_ERROR
         self.lurched = False
         self._last_count = (0.0, 0.0)  # when the reading last changed, and the speed then
 
@@ -130,7 +133,10 @@ class Travel:
 
     def _lurches(self, stamp: float, moved: float, elapsed: float) -> bool:
         if moved:
-            return abs(moved - self.speed * elapsed) > BRIDGE_ERROR + STAMP_JITTER * abs(self.speed)
+            surprise, usual = abs(moved - self.speed * elapsed), self._usual_surprise
+            limit = min(UNSTEADY * usual, BRIDGE_ERROR + STAMP_JITTER * abs(self.speed))
+            self._usual_surprise += (min(surprise, BRIDGE_ERROR) - usual) / STEADINESS_READINGS
+            return surprise > max(limit, BRIDGE_ERROR)
         since, speed = self._last_count
         running = speed > min(HALT_SPEED, self.usual_speed / 2)
         return running and speed * abs(stamp - since) > HALT_DISTANCE

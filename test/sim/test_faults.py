@@ -81,6 +81,22 @@ def test_frames_from_before_a_break_in_travel_place_no_lump():
     assert cell.run.cell.score()["failed_picks"] == 0
 
 
+def test_a_step_in_a_steady_encoder_holds_picks_back_though_the_belt_is_fast():
+    run = FaultSequences(1).run
+    run.begin(Fault(Kind.ENCODER_JUMP, 1, -0.056))
+    run.run(0.05)
+    assert "encoder_lurch" in [warning.code for warning in run.sorter.status(run.now).warnings]
+
+
+def test_an_arm_that_restarts_after_a_grasp_and_refuses_its_cancel_causes_no_second_pick():
+    cell = FaultSequences(0)
+    run, grasps = cell.run, cell.run.cell.score()["picks"]
+    while run.cell.score()["picks"] == grasps:
+        run.run(0.02)
+    cell.play([(0, Fault(Kind.ARM_RESTART, 0.1)), (0, Fault(Kind.ENCODER_JUMP, 0.1, 5))])
+    assert run.cell.score()["failed_picks"] == 0
+
+
 def test_after_a_silent_encoder_no_pick_leaves_before_a_heartbeat_with_true_travel():
     run = FaultSequences(4).run
     run.begin(Fault(Kind.ENCODER_SILENT, 0.7))
