@@ -1,6 +1,6 @@
 """Reads ROS 2 and ROS 1 bags as one stream of serialised ROS 2 messages."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class Bag:
             if not self._survey_remains():
                 raise
 
-    def read(self, topics: Collection[str]) -> Iterator[Record]:
+    def read(self, topics: Collection[str]) -> Generator[Record, None, None]:
         if self.damage:
             for topic, _, nanoseconds, data in salvage(self.path):
                 if topic in topics:
@@ -49,13 +49,14 @@ class Bag:
                 yield Record(connection.topic, nanoseconds, bytes(cdr))
 
     def _survey_remains(self) -> bool:
-        self.types, first = {}, None
-        for count, (topic, type_name, nanoseconds, _) in enumerate(salvage(self.path), start=1):
+        self.types, count, first, last = {}, 0, 0, 0
+        for topic, type_name, last, _ in salvage(self.path):
             self.types[topic] = type_name
-            first = nanoseconds if first is None else first
+            count, first = count + 1, first if count else last
+        if count:
             self.damage = (
                 f"{self.path} was not closed, or is damaged. What can be read of it ends "
-                f"{(nanoseconds - first) / 1e9:.1f} s in, after {count} messages."
+                f"{(last - first) / 1e9:.1f} s in, after {count} messages."
             )
         return bool(self.damage)
 

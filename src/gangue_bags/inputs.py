@@ -11,9 +11,14 @@ _DETECTIONS = "vision_msgs/msg/Detection2DArray"
 
 def find_inputs(bag: Bag, settings: PlayerSettings) -> dict[str, str]:
     """Maps each input's topic in the bag to the cell's name for it. The camera is first."""
+    return find_pictures(bag, settings) | _in_bag(bag, _find_encoder(bag, settings))
+
+
+def find_pictures(bag: Bag, settings: PlayerSettings) -> dict[str, str]:
+    """The cameras and their camera_info."""
     cameras = find_cameras(bag, settings)
     info = topics.camera_info_beside(next(iter(cameras)))
-    return cameras | _in_bag(bag, {info: topics.CAMERA_INFO} | _find_encoder(bag, settings))
+    return cameras | _in_bag(bag, {info: topics.CAMERA_INFO})
 
 
 def find_recorded_detections(bag: Bag, settings: PlayerSettings, topic: str) -> dict[str, str]:
@@ -37,8 +42,7 @@ def find_cameras(bag: Bag, settings: PlayerSettings) -> dict[str, str]:
         topic
         for topic in images
         if topic not in nir_images
-        and topics.DEBUG_IMAGE not in topic.split("/")
-        and not topic.endswith(f"/{topics.PREVIEW}")
+        and not topics.is_our_picture(topic)
         and topic.strip("/") != settings.nir_topic.strip("/")
     ]
     image = _choose(bag, "image_topic", settings.image_topic, images, cameras)

@@ -35,22 +35,22 @@ class Replayed:
     problems: dict[str, str] = field(default_factory=dict)
 
 
-def offline_pipeline(
-    settings: PerceptionSettings, inputs: dict[str, str], log: FrameLog
-) -> Pipeline:
-    """On every core, since there is no cell to share them with. Drops unused `inputs`."""
+def offline_pipeline(settings: PerceptionSettings, log: FrameLog) -> Pipeline:
+    """On every core, since there is no cell to share them with."""
     if "threads" not in settings.model_fields_set:
         settings = settings.model_copy(update={"threads": None})
-    pipeline = Pipeline(settings, log)
-    nir_topics = [topic for topic, name in inputs.items() if name.startswith(topics.NIR_IMAGE)]
-    if pipeline.needs_nir and not nir_topics:
+    return Pipeline(settings, log)
+
+
+def inputs_for(pipeline: Pipeline, found: dict[str, str]) -> dict[str, str]:
+    """Those of a bag's inputs that the model and the sorter use."""
+    colour = {topic: name for topic, name in found.items() if not name.startswith(topics.NIR_IMAGE)}
+    if pipeline.needs_nir and colour == found:
         raise UserError(
             f"The model '{pipeline.detector.info.name}' needs near-infrared frames, and the bag "
             "has none beside the camera's. Set nir_topic, or choose a three-channel model."
         )
-    if nir_topics and not pipeline.needs_nir:
-        del inputs[nir_topics[0]]
-    return pipeline
+    return found if pipeline.needs_nir else colour
 
 
 def detected(arrivals: Iterable[Arrival], pipeline: Pipeline) -> Iterator[Arrival]:

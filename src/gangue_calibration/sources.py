@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gangue_bags.arrivals import arrivals
 from gangue_bags.bag import Bag
-from gangue_bags.inputs import find_inputs
+from gangue_bags.inputs import find_inputs, find_pictures
 from gangue_bags.settings import PlayerSettings
 from gangue_base.errors import UserError
 from gangue_calibration.messages import add_message
@@ -44,14 +44,9 @@ def read_bag(
     on_progress: Callable[[], None],
 ) -> None:
     """An `encoder_topic` of None leaves the encoder out, however many there are."""
-    if encoder_topic is None:
-        bag.types = {topic: kind for topic, kind in bag.types.items() if "JointState" not in kind}
     settings = PlayerSettings(image_topic=image_topic, encoder_topic=encoder_topic or "")
-    inputs = {
-        topic: name
-        for topic, name in find_inputs(bag, settings).items()
-        if name.startswith(_WANTED)
-    }
+    found = (find_pictures if encoder_topic is None else find_inputs)(bag, settings)
+    inputs = {topic: name for topic, name in found.items() if name.startswith(_WANTED)}
     log = FrameLog()
     for arrival in arrivals(bag, inputs, log):
         add_message(recording, arrival.message, arrival.seconds)

@@ -9,7 +9,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from gangue_perception.messages import ImageMessage
 from gangue_ros.inputs import Input
-from gangue_ros.topics import COMPRESSED_SUFFIX, DEBUG_IMAGE, PREVIEW
+from gangue_ros.topics import COMPRESSED_SUFFIX, is_our_picture
 
 _IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
 _DISCOVERY_TIME = 3.0
@@ -60,7 +60,7 @@ class CameraInput:
             name
             for name, types in self._node.get_topic_names_and_types()
             if _IMAGE_TYPES.intersection(types)
-            and not name.endswith((f"/{DEBUG_IMAGE}", f"/{PREVIEW}"))
+            and not is_our_picture(name)
             and self._node.count_publishers(name)
         ]
         return (

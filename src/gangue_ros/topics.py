@@ -34,6 +34,11 @@ def is_under(namespace: str, root: str) -> bool:
     return f"{namespace}/".startswith(f"{root}/")
 
 
+def is_our_picture(topic: str) -> bool:
+    """Whether the perception node draws it, so that it is no camera's."""
+    return DEBUG_IMAGE in topic.split("/") or topic.endswith(f"/{PREVIEW}")
+
+
 def of_arm(arm: str, topic: str) -> str:
     return f"arms/{arm}/{topic}"
 

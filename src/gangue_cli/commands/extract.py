@@ -33,7 +33,7 @@ def extract(
     from gangue_bags.arrivals import arrivals
     from gangue_bags.extract import choose_frames, write_frames
     from gangue_bags.inputs import find_cameras
-    from gangue_bags.replay import offline_pipeline
+    from gangue_bags.replay import inputs_for, offline_pipeline
     from gangue_bringup.cell_settings import cell_settings
     from gangue_perception.frame_log import FrameLog
 
@@ -41,10 +41,10 @@ def extract(
     arguments = Arguments(bag=str(bag), params_file=params_file, namespace=namespace, **choices)
     settings = cell_settings(arguments, "player").nodes
     recording, log = options.open_bag(bag), FrameLog()
-    inputs = find_cameras(recording, settings["player"])
+    cameras = find_cameras(recording, settings["player"])
     doubting = settings["perception"].model_copy(update={"score_threshold": _FAINTEST_SCORE})
-    pipeline = offline_pipeline(doubting, inputs, log)
-    read = partial(arrivals, recording, inputs, log)
+    pipeline = offline_pipeline(doubting, log)
+    read = partial(arrivals, recording, inputs_for(pipeline, cameras), log)
     chosen = choose_frames(read, pipeline, frames, gap)
     for problem in log.problems().values():
         console(stderr=True).print(f"warning: {problem}")

@@ -46,7 +46,7 @@ def replay(
     """Run perception and sorting over a bag, as fast as they go, with no ROS graph."""
     from gangue_bags.arrivals import arrivals
     from gangue_bags.inputs import find_inputs, find_recorded_detections
-    from gangue_bags.replay import Replay, detected, offline_pipeline
+    from gangue_bags.replay import Replay, detected, inputs_for, offline_pipeline
     from gangue_bags.saved_picks import SavedPick, compare_picks, load_picks, save_picks
     from gangue_bags.writer import BagWriter
     from gangue_bringup.cell_settings import cell_settings
@@ -71,9 +71,9 @@ def replay(
         inputs = find_recorded_detections(recording, settings["player"], detections_topic)
         stream = arrivals(recording, inputs, log)
     else:
-        inputs = find_inputs(recording, settings["player"])
-        pipeline = offline_pipeline(settings["perception"], inputs, log)
-        stream = detected(arrivals(recording, inputs, log), pipeline)
+        found = find_inputs(recording, settings["player"])
+        pipeline = offline_pipeline(settings["perception"], log)
+        stream = detected(arrivals(recording, inputs_for(pipeline, found), log), pipeline)
     sorting = Replay(settings["sorting"])
     with BagWriter(out) if out else nullcontext() as writer:
         result = sorting.run(stream, writer)

@@ -1,8 +1,6 @@
 """Where a run computes: the device, its number format, and the processes under torchrun."""
 
-import ctypes
 import os
-import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +10,7 @@ import torch
 from torch import distributed
 
 from gangue_base.errors import UserError
+from gangue_base.memory import keep_freed_memory
 
 T = TypeVar("T")
 
@@ -57,7 +56,7 @@ def computing_on(device_name: str = "auto") -> Iterator[Compute]:
     if device_name != "cpu" and torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
         torch.cuda.set_device(device)
-    _keep_freed_memory()
+    keep_freed_memory()
     if not distributed.is_torchelastic_launched():
         yield Compute(device)
         return
@@ -66,11 +65,3 @@ def computing_on(device_name: str = "auto") -> Iterator[Compute]:
         yield Compute(device, distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands large tensors back to the kernel, and faulting them in again halves the speed."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 1 << 30)
