@@ -78,7 +78,8 @@ def draw_sheet(
     height, width = _TILE_HEIGHT + _CAPTION_HEIGHT, _TILE_WIDTH + 4
     rows = -(-len(mistakes) // _COLUMNS)
     sheet = np.full((rows * height + 30, _COLUMNS * width, 3), 255, np.uint8)
-    _write(sheet, "Green: labelled. Orange: found." if mistakes else "No mistakes.", 4, 20)
+    legend = "Green: labelled. Orange: found. The cross marks the box that is meant."
+    _write(sheet, legend if mistakes else "No mistakes.", 4, 20)
     for index, mistake in enumerate(mistakes):
         sample = samples[mistake.image]
         cell = sheet[30 + index // _COLUMNS * height :, index % _COLUMNS * width :][:height, :width]
@@ -104,6 +105,8 @@ def _close_up(sample: Sample, found: Detections, box: np.ndarray) -> np.ndarray:
     for detections, colour in ((sample.labels, _LABEL_COLOUR), (found, _FOUND_COLOUR)):
         for corners in placement.to_input(detections.boxes - (left, top, left, top)).tolist():
             draw_box(tile, corners, colour)
+    x, y = placement.to_input(box - (left, top, left, top)).reshape(2, 2).mean(0).tolist()
+    cv2.drawMarker(tile, (round(x), round(y)), (255, 255, 255), cv2.MARKER_CROSS, 12)
     return tile
 
 

@@ -11,7 +11,7 @@ from gangue_perception.training.checkpoints import BEST, SUFFIX, Checkpoint, loa
 from gangue_perception.training.compute import Compute
 from gangue_perception.training.frames import Batch, Frames, spread
 from gangue_perception.training.pruning import Pruner, PruningSettings
-from gangue_perception.training.run_folder import LAST, holding
+from gangue_perception.training.run_folder import LAST, holding, require_same_run
 from gangue_perception.training.settings import TrainingSettings
 from gangue_perception.training.validation import score_checkpoint
 
@@ -36,8 +36,9 @@ def cut_network(
             changes = {"pruned": True, "run": {"identity": identity, "report": report}}
             Checkpoint(whole.network, whole.record.model_copy(update=changes)).save(folder / CUT)
         cut = load_checkpoint(folder / CUT) if (folder / CUT).exists() else None
-    if not (cut and cut.record.run and cut.record.run["identity"] == identity):
+    if not (cut and cut.record.run):
         raise UserError(f"{folder} holds another run. Repeat its command, or give another --out.")
+    require_same_run(folder, cut, identity)
     return cut, cut.record.run["report"]
 
 

@@ -44,7 +44,12 @@ def earlier_run(folder: Path, identity: dict[str, Any]) -> Checkpoint | None:
             raise UserError(f"{folder} already holds a trained model. Give another --out.")
         return None
     last = load_checkpoint(folder / LAST)
-    before = (last.record.run or {}).get("identity", {})
+    require_same_run(folder, last, identity)
+    return last
+
+
+def require_same_run(folder: Path, stored: Checkpoint, identity: dict[str, Any]) -> None:
+    before = (stored.record.run or {}).get("identity", {})
     if changed := [
         f"{key} (it had {before.get(key)!s:.40})"
         for key in identity
@@ -52,9 +57,8 @@ def earlier_run(folder: Path, identity: dict[str, Any]) -> Checkpoint | None:
     ]:
         raise UserError(
             f"{folder} holds a run that differs in: {', '.join(changed)}. Repeat its command to "
-            f"resume it, or give another --out (with '--start-from {folder}' to build on it)."
+            "resume it, or start from it and give another --out."
         )
-    return last
 
 
 def write_report(folder: Path, state: RunState) -> None:
