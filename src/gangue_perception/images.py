@@ -23,6 +23,7 @@ IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 BOXES_SUFFIX, HEAT_SUFFIX = DRAWN_SUFFIXES = ".boxes.jpg", ".heat.jpg"
 NIR_FOLDER = "nir"
 MAX_FILES = 1_000_000
+MAX_IMAGE_BYTES = 600_000_000  # holds the most pixels, uncompressed, in four 16-bit channels
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 # For each EXIF orientation: whether to transpose, and then cv2.flip's code.
 _TURNS = {
@@ -120,6 +121,8 @@ def read_image(
     `content` is given for an image that `path` only embeds.
     """
     with _naming(path):
+        if content is None and path.stat().st_size > MAX_IMAGE_BYTES:
+            raise BadFrame("too_large", "The file is over the limit of 600 MB for an image.")
         data = path.read_bytes() if content is None else content
         with open_header(io.BytesIO(data), _FORMATS) as header:
             # OpenCV turns a TIFF whatever it is told.
