@@ -30,7 +30,7 @@ class ModelInfo(BaseModel):
     # Never stored: only Ultralytics' dynamic exports take smaller inputs, in steps of this size.
     input_step: int | None = Field(default=None, ge=1, exclude=True)
     preprocessing: Literal["letterbox", "letterbox-bilinear"] = "letterbox"
-    score_threshold: float = Field(default=0.35, gt=0, le=1)
+    score_threshold: float = Field(default=0.4, gt=0, le=1)
     nms_iou: float = Field(default=0.45, gt=0, le=1)
     nms_across_classes: bool = True  # a lump is of one material, so it gets one box
     training_source: str

@@ -33,8 +33,10 @@ def select_detections(
     """Candidates, as (n, 4) input pixels and (n, classes) scores, to boxes in source pixels."""
     best = reduce(np.maximum, scores.T)  # many times quicker than a maximum along a short axis
     cells = np.flatnonzero(best >= score_threshold)
-    room = min(max(int(np.count_nonzero(best >= _FAINT_SCORE)), _FAINT_ROOM), MAX_CANDIDATES)
-    cells = cells[np.argsort(-best[cells], kind="stable")[:room]]
+    cells = cells[(-best[cells]).argsort(kind="stable")]
+    if len(cells) > _FAINT_ROOM:
+        clear = int(np.count_nonzero(best >= _FAINT_SCORE))
+        cells = cells[: min(max(clear, _FAINT_ROOM), MAX_CANDIDATES)]
     ranked = boxes.take(cells, axis=0)
     rivals = ranked
     if not across_classes:  # each class is moved to a place of its own

@@ -1,6 +1,7 @@
 """Fitting a frame into a network's input, the same way for training and for every device."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -38,17 +39,18 @@ class Letterbox:
         return canvas[top : top + height, left : left + width]
 
     def to_input(self, boxes: np.ndarray) -> np.ndarray:
-        return boxes / self._reduction + np.array(self.offset * 2, np.float32)
+        offset, reduction, _ = self._as_boxes
+        return boxes / reduction + offset
 
     def to_source(self, boxes: np.ndarray) -> np.ndarray:
         """Clipped to the source image."""
-        boxes = (boxes - np.array(self.offset * 2, np.float32)) * self._reduction
-        return np.minimum(np.maximum(boxes, 0), np.array(self.source_size * 2, np.float32))
+        offset, reduction, limit = self._as_boxes
+        return np.minimum(np.maximum((boxes - offset) * reduction, 0), limit)
 
-    @property
-    def _reduction(self) -> np.ndarray:
-        (width, height), (scaled_width, scaled_height) = self.source_size, self.scaled_size
-        return np.array([width / scaled_width, height / scaled_height] * 2, np.float32)
+    @cached_property
+    def _as_boxes(self) -> tuple[np.ndarray, ...]:
+        reduction = np.divide(self.source_size, self.scaled_size)
+        return tuple(np.tile([self.offset, reduction, self.source_size], 2).astype(np.float32))
 
 
 def same_view(first: tuple[int, int], second: tuple[int, int]) -> bool:

@@ -103,7 +103,7 @@ class Tracker:
     def witnesses(self, before_serial: int) -> tuple[int, int]:
         """Of the tracks older than that one, how many the last frame showed, and should have."""
         older = self._due < before_serial
-        return np.count_nonzero(self._seen_again[older]), np.count_nonzero(older)
+        return int(self._seen_again[older].sum()), int(older.sum())
 
     def keep(self, wanted: np.ndarray) -> None:
         self.tracks = self.tracks[wanted]

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,12 +9,11 @@ pytest.importorskip("torch")
 
 
 from gangue_base.errors import UserError
-from gangue_perception.training.augmentation import View, augmented, mosaic
+from gangue_perception.training.augmentation import View, mosaic, random_view
 from gangue_perception.training.frames import Frames, input_size_for
+from gangue_perception.training.pasting import Paster
 from gangue_perception.training.schedule import RunState, Schedule
 from gangue_perception.training.settings import AugmentationSettings, training_settings
-
-UNLIT = {"brightness": 1, "contrast": 1, "colour": 0, "sharpness": 0, "noise": 0}
 
 
 def one_white_box():
@@ -23,9 +24,9 @@ def one_white_box():
 
 @given(st.integers(0, 10**6), st.sampled_from([{}, {"rotation": 20, "perspective": 0.2}]))
 def test_boxes_follow_the_pixels(seed, geometry):
-    settings = AugmentationSettings(**UNLIT, **geometry)
+    settings = AugmentationSettings(**geometry)
     size = (256, 256) if geometry else (64, 64)  # a cut through a tilted box leaves it loose
-    view = augmented(one_white_box(), size, settings, np.random.default_rng(seed))
+    view = random_view(one_white_box(), size, settings, np.random.default_rng(seed))
     rows, columns = np.nonzero(view.image[..., 3] > 127)
     if len(view.boxes):
         drawn = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
@@ -37,9 +38,26 @@ def test_boxes_follow_the_pixels(seed, geometry):
 @given(st.integers(0, 10**6))
 def test_mosaic_boxes_lie_on_their_objects(seed):
     rng = np.random.default_rng(seed)
-    view = mosaic([one_white_box()] * 4, (128, 96), AugmentationSettings(**UNLIT), rng)
+    view = mosaic([one_white_box()] * 4, (128, 96), AugmentationSettings(), rng)
     for x0, y0, x1, y1 in view.boxes.round().astype(int):
         assert view.image[y0:y1, x0:x1].mean() > 200
+
+
+@given(st.integers(0, 10**6))
+def test_pasted_boxes_lie_on_their_objects_and_cover_no_other(seed):
+    source, rng = one_white_box(), np.random.default_rng(seed)
+    source.image[source.image == 0] = 50
+    paster = Paster(
+        [SimpleNamespace(labels=SimpleNamespace(class_ids=source.classes))], lambda _: source
+    )
+    ground = np.full((200, 300, 4), 50, np.uint8)
+    ground[90:110, 140:160] = 9
+    own = View(ground, np.array([[140, 90, 160, 110]], np.float32), np.array([0]))
+    view = paster.fill(own, AugmentationSettings(paste=20), rng)
+    assert (view.image[90:110, 140:160] == 9).all()
+    assert view.classes.tolist() == [0] + [1] * (len(view.boxes) - 1) != [0]
+    for x0, y0, x1, y1 in view.boxes[1:].round().astype(int):
+        assert view.image[y0 + 1 : y1 - 1, x0 + 1 : x1 - 1].min() > 80
 
 
 def test_the_cache_is_bounded_and_changes_nothing(painted):

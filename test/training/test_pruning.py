@@ -79,6 +79,7 @@ def test_the_cut_is_stored_and_reused(trained, painted, tmp_path):
     assert checkpoint.record.pruned
     assert checkpoint.network.parameter_count() <= 0.6 * report["before"]["parameters"]
     assert cut(0.6)[1] == report
-    for other in ((0.5,), (0.6, trained)):
-        with pytest.raises(UserError, match="another run"):
-            cut(*other)
+    with pytest.raises(UserError, match="differs in: keep_parameters"):
+        cut(0.5)
+    with pytest.raises(UserError, match="another run"):
+        cut(0.6, trained)

@@ -48,30 +48,30 @@ def _stage(inputs: int, outputs: int, depth: int) -> nn.Sequential:
 
 
 class Belt(nn.Module):
-    widths = (48, 96)
+    """Both of the head's levels read one map of stride 16."""
+
+    widths = (64, 64)
 
     def __init__(self, channels: int, blocks: frozenset[str]) -> None:
         super().__init__()
-        self.stem = Unit(channels, 48, 4, 4, conv=DetailConv)
-        self.stage3 = _stage(48, 48, 1)
-        self.stage4 = _stage(48, 96, 2)
-        self.stage5 = _stage(96, 128, 2)
-        self.stage6 = _stage(128, 128, 1)
+        self.stem = Unit(channels, 32, 4, 4, conv=DetailConv)
+        self.stage3 = _stage(32, 32, 1)
+        self.stage4 = _stage(32, 64, 1)
+        self.stage5 = _stage(64, 96, 1)
+        self.stage6 = _stage(96, 96, 2)
         if "convnext" in blocks:
-            self.stage4.add_module("convnext", ConvNeXtBlock(96))
+            self.stage4.add_module("convnext", ConvNeXtBlock(64))
         if "coordinate-attention" in blocks:
-            self.stage3.add_module("attention", CoordinateAttention(48))
-            self.stage4.add_module("attention", CoordinateAttention(96))
+            self.stage3.add_module("attention", CoordinateAttention(32))
+            self.stage4.add_module("attention", CoordinateAttention(64))
         if "cot" in blocks:
-            self.stage5.add_module("cot", ContextualTransformer(128))
+            self.stage5.add_module("cot", ContextualTransformer(96))
         weighted = "bifpn" in blocks
-        self.down5 = TopDown(128, 128, weighted=weighted)
-        self.down4 = TopDown(128, 96, weighted=weighted)
-        self.down3 = TopDown(96, 48, weighted=weighted)
+        self.down5 = TopDown(96, 96, weighted=weighted)
+        self.down4 = TopDown(96, 64, weighted=weighted)
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        p3 = self.stage3(self.stem(images))
-        p4 = self.stage4(p3)
+        p4 = self.stage4(self.stage3(self.stem(images)))
         p5 = self.stage5(p4)
-        out4 = self.down4(self.down5(self.stage6(p5), p5), p4)
-        return [self.down3(out4, p3), out4]
+        fused = self.down4(self.down5(self.stage6(p5), p5), p4)
+        return [fused, fused]

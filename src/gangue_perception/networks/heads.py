@@ -28,27 +28,32 @@ class Head(nn.Module):
     """A 1x1 convolution on each level, giving `leading` numbers and the classes for each anchor."""
 
     strides: tuple[int, ...]
+    splits: tuple[int, ...]  # each cell of a level's map answers for so many by so many of its grid
     anchors_per_cell: int
     leading: int
 
     def __init__(self, widths: Sequence[int], classes: int) -> None:
         super().__init__()
         self.row_length = self.leading + classes
-        bias = torch.zeros(self.anchors_per_cell, self.row_length)
-        bias[:, 4 : 5 if self.leading == 5 else None] = RARE
+        bias = torch.zeros(self.row_length)
+        bias[4 : 5 if self.leading == 5 else None] = RARE
         self.outputs = nn.ModuleList()
-        for width in widths:
-            output = nn.Conv2d(width, bias.numel(), 1)
+        for width, split in zip(widths, self.splits, strict=True):
+            rows = self.anchors_per_cell * split**2
+            output = nn.Conv2d(width, rows * self.row_length, 1)
             nn.init.normal_(output.weight, std=0.01)
-            output.bias = nn.Parameter(bias.flatten().clone())
+            output.bias = nn.Parameter(bias.repeat(rows))
             self.outputs.append(output)
 
     def forward(self, levels: Sequence[Tensor]) -> Predictions:
-        maps = [output(level) for output, level in zip(self.outputs, levels, strict=True)]
-        rows = [
-            level.permute(0, 2, 3, 1).reshape(level.shape[0], -1, self.row_length) for level in maps
-        ]
-        grids = [(int(level.shape[2]), int(level.shape[3])) for level in maps]
+        rows, grids = [], []
+        for output, level, split in zip(self.outputs, levels, self.splits, strict=True):
+            cells = output(level).permute(0, 2, 3, 1)
+            batch, height, width, _ = map(int, cells.shape)
+            if split > 1:
+                cells = cells.reshape(batch * height, width, split, -1).transpose(1, 2)
+            rows.append(cells.reshape(batch, -1, self.row_length))
+            grids.append((height * split, width * split))
         return self.decode(torch.cat(rows, 1).float(), grids)
 
     def decode(self, rows: Tensor, grids: list[tuple[int, int]]) -> Predictions:
@@ -69,20 +74,24 @@ class AnchorFreeHead(Head):
     """Each cell gives the logarithms of its distances to the box's sides, and class scores."""
 
     strides = (8, 16)
+    splits = (2, 1)
     anchors_per_cell = 1
     leading = 4
 
     def decode(self, rows: Tensor, grids: list[tuple[int, int]]) -> Predictions:
         centres, strides = self.cells(grids, rows.device)
         reach = strides * rows.new_tensor([-2, -2, 2, 2])
-        boxes = centres.repeat(1, 2) + rows[..., :4].clamp(max=MAX_LOG_DISTANCE).exp() * reach
-        return Predictions(boxes, rows[..., 4:], None, grids)
+        # Flat, since runtimes vectorise along the last axis.
+        distances = rows[..., :4].flatten(1).clamp(max=MAX_LOG_DISTANCE).exp()
+        boxes = centres.repeat(1, 2).flatten() + distances * reach.flatten()
+        return Predictions(boxes.unflatten(1, (-1, 4)), rows[..., 4:], None, grids)
 
 
 class AnchorHead(Head):
     """Each of a cell's three anchors gives an offset, a scale, objectness and class scores."""
 
     strides = (8, 16, 32)
+    splits = (1, 1, 1)
     anchors_per_cell = 3
     leading = 5
     # Width and height in pixels, as published with YOLOv3 and kept by both baselines.

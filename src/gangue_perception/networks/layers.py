@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 BRIGHTNESS_SHARE = 0.1
+GREY_LEVELS = 256
 
 
 class DetailConv(nn.Conv2d):
@@ -19,7 +20,9 @@ class DetailConv(nn.Conv2d):
         return self._conv_forward(images, self.filters(), self.bias)
 
     def filters(self) -> Tensor:
-        return self.weight - (1 - BRIGHTNESS_SHARE) * self.weight.mean((2, 3), keepdim=True)
+        """For pixels from 0 to 255, since scaling the filters is cheaper than scaling those."""
+        mean = self.weight.mean((2, 3), keepdim=True)
+        return (self.weight - (1 - BRIGHTNESS_SHARE) * mean) / GREY_LEVELS
 
 
 class ConvUnit(nn.Sequential):

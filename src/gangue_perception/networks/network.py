@@ -17,7 +17,6 @@ FAMILIES: dict[str, tuple[type[Belt | YoloV5s | YoloV7Tiny], type[Head]]] = {
     "yolov5s": (YoloV5s, AnchorHead),
     "yolov7-tiny": (YoloV7Tiny, AnchorHead),
 }
-INPUT_SCALE = 256  # a power of two, so that bfloat16 holds every grey level
 REFERENCE_SIZE = (640, 640)  # at which the papers count FLOPs
 
 
@@ -31,7 +30,7 @@ class Network(nn.Module):
 
     def forward(self, images: Tensor) -> Predictions:
         """`images` are batch, height, width, channel (BGR, then near-infrared), from 0 to 255."""
-        return self.head(self.body(images.permute(0, 3, 1, 2) / INPUT_SCALE))
+        return self.head(self.body(images.float().permute(0, 3, 1, 2)))
 
     def adopt(self, weights: Mapping[str, Tensor]) -> None:
         """Loads weights, and takes on their channel counts, which pruning may have cut."""

@@ -25,14 +25,22 @@ class View(NamedTuple):
     classes: np.ndarray
 
 
-def augmented(
+def random_view(
     frame: View, size: tuple[int, int], settings: AugmentationSettings, rng: np.random.Generator
 ) -> View:
-    matrix = _random_transform(frame, size, settings, rng)
+    linear = random_linear(settings, size[0] == size[1], rng)
+    extent = np.array(size) / np.linalg.norm(linear[:2, :2], axis=0)
+    linear[2, :2] = settings.perspective * rng.uniform(-1, 1, 2) / extent
+    return warped(frame, linear, _random_focus(frame, extent, settings.shift, rng), size)
+
+
+def warped(frame: View, linear: np.ndarray, focus: np.ndarray, size: tuple[int, int]) -> View:
+    """The view whose middle is the frame's point `focus`."""
+    matrix = _moved(size[0] // 2, size[1] // 2) @ linear @ _moved(*-focus.round())
     border = (PAD_VALUE,) * 4
     # OpenCV counts from pixels' centres, and boxes from their corners.
     centred = _moved(-0.5, -0.5) @ matrix @ _moved(0.5, 0.5)
-    if settings.perspective:
+    if linear[2, :2].any():
         image = cv2.warpPerspective(frame.image, centred, size, borderValue=border)
     else:
         image = cv2.warpAffine(frame.image, centred[:2], size, borderValue=border)
@@ -43,7 +51,7 @@ def augmented(
     boxes = whole.clip(0, size * 2)
     kept = box_area(boxes) >= MIN_VISIBLE_SHARE * box_area(whole)
     kept &= (boxes[:, 2:] - boxes[:, :2]).min(1) >= MIN_SIDE
-    return View(_relit(image, settings, rng), boxes[kept].astype(np.float32), frame.classes[kept])
+    return View(image, boxes[kept].astype(np.float32), frame.classes[kept])
 
 
 def mosaic(
@@ -59,7 +67,7 @@ def mosaic(
     image = np.empty((height, width, frames[0].image.shape[2]), np.uint8)
     boxes, classes = [], []
     for frame, (left, top, right, bottom) in zip(frames, tiles, strict=True):
-        view = augmented(frame, (right - left, bottom - top), settings, rng)
+        view = random_view(frame, (right - left, bottom - top), settings, rng)
         image[top:bottom, left:right] = view.image
         boxes.append(view.boxes + np.array([left, top] * 2, np.float32))
         classes.append(view.classes)
@@ -74,22 +82,19 @@ def _factor(largest: float, rng: np.random.Generator) -> float:
     return float(largest ** rng.uniform(-1, 1))
 
 
-def _random_transform(
-    frame: View, size: tuple[int, int], settings: AugmentationSettings, rng: np.random.Generator
+def random_linear(
+    settings: AugmentationSettings, may_turn: bool, rng: np.random.Generator
 ) -> np.ndarray:
-    scale = 1.0 if rng.random() < UNSCALED_SHARE else _factor(settings.scale, rng)
+    """Scaling, rotation and flips about the origin."""
+    scale, stretch = _factor(settings.scale, rng), _factor(settings.stretch, rng) ** 0.5
+    sides = (1.0, 1.0) if rng.random() < UNSCALED_SHARE else (scale * stretch, scale / stretch)
     angle = math.radians(settings.rotation * rng.uniform(-1, 1))
-    cos, sin = scale * math.cos(angle), scale * math.sin(angle)
+    cos, sin = math.cos(angle), math.sin(angle)
     may_flip = np.array([settings.flips != "none", settings.flips == "all"])
     linear = np.eye(3)
-    linear[:2, :2] = np.array([[cos, -sin], [sin, cos]])
+    linear[:2, :2] = np.array([[cos, -sin], [sin, cos]]) * sides
     linear[:2] *= np.where(may_flip & (rng.random(2) < 0.5), -1, 1)[:, None]
-    if may_flip.all() and size[0] == size[1] and rng.random() < 0.5:
-        linear = linear[[1, 0, 2]]
-    extent = np.array(size) / scale
-    linear[2, :2] = settings.perspective * rng.uniform(-1, 1, 2) / extent
-    focus = _random_focus(frame, extent, settings.shift, rng).round()
-    return _moved(size[0] // 2, size[1] // 2) @ linear @ _moved(*-focus)
+    return linear[[1, 0, 2]] if may_flip.all() and may_turn and rng.random() < 0.5 else linear
 
 
 def _random_focus(
@@ -110,7 +115,7 @@ def _unit_noise(count: int) -> np.ndarray:
     return (np.random.default_rng(0).standard_normal(count) * 32).clip(-127, 127).astype(np.int8)
 
 
-def _relit(
+def relit(
     image: np.ndarray, settings: AugmentationSettings, rng: np.random.Generator
 ) -> np.ndarray:
     channels = image.shape[2]

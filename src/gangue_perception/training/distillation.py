@@ -14,13 +14,13 @@ RIDGE = 0.1
 
 @contextmanager
 def recording_features(network: Network) -> Iterator[list[Tensor]]:
-    """Collects the backbone's and then the neck's maps at strides 8 and 16, which all have."""
+    """Collects the backbone's maps at strides 8 and 16, and the neck's at 16, which all have."""
     maps: list[Tensor] = []
     body = network.body
     hooks = [
         body.stage3.register_forward_hook(lambda _, __, out: maps.append(out)),
         body.stage4.register_forward_hook(lambda _, __, out: maps.append(out)),
-        body.register_forward_hook(lambda _, __, levels: maps.extend(levels[:2])),
+        body.register_forward_hook(lambda _, __, levels: maps.append(levels[1])),
     ]
     try:
         yield maps

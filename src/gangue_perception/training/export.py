@@ -19,7 +19,7 @@ from gangue_perception.evaluation.scoring import EVALUATION_THRESHOLD, Scores, s
 from gangue_perception.model_file import write_model
 from gangue_perception.model_info import INPUT_NAME, OUTPUT_NAMES, ModelInfo
 from gangue_perception.networks.layers import ConvUnit, DetailConv
-from gangue_perception.networks.network import INPUT_SCALE, Network
+from gangue_perception.networks.network import Network
 from gangue_perception.preprocessing import letterbox
 from gangue_perception.training.checkpoints import Checkpoint
 from gangue_perception.training.frames import spread
@@ -113,7 +113,7 @@ class _Deployed(nn.Module):
         assert isinstance(stem, DetailConv)
         shape = stem.in_channels, stem.out_channels, stem.kernel_size, stem.stride, stem.padding
         plain = nn.Conv2d(*shape, bias=False)  # type: ignore[arg-type]
-        plain.weight.data = stem.filters().detach() / INPUT_SCALE
+        plain.weight.data = stem.filters().detach()
         network.body.stem.conv = plain.eval()
         for unit in network.modules():
             if isinstance(unit, ConvUnit):

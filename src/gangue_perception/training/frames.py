@@ -12,7 +12,8 @@ import torch
 from gangue_perception.datasets import Sample
 from gangue_perception.preprocessing import Letterbox, resize
 from gangue_perception.training.assignment import Targets
-from gangue_perception.training.augmentation import View, augmented, mosaic
+from gangue_perception.training.augmentation import View, mosaic, random_view, relit
+from gangue_perception.training.pasting import Paster
 from gangue_perception.training.settings import AugmentationSettings, whole_cells
 
 DEFAULT_CACHE_MB = 2000
@@ -51,6 +52,7 @@ class Frames:
         self._cache: dict[int, View] = {}
         self._free_bytes = cache_mb * 1e6
         self._lock = threading.Lock()
+        self._paster = Paster(samples, self.__getitem__)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -83,8 +85,11 @@ class Frames:
         rng = np.random.default_rng([seed, 1, number])
         if rng.random() < settings.mosaic:
             others = [self[int(index)] for index in rng.integers(len(self), size=3)]
-            return mosaic([frame, *others], size, settings, rng)
-        return augmented(frame, size, settings, rng)
+            view = mosaic([frame, *others], size, settings, rng)
+        else:
+            view = random_view(frame, size, settings, rng)
+        image, boxes, classes = self._paster.fill(view, settings, rng)
+        return View(relit(image, settings, rng), boxes, classes)
 
     def _scaled_size(self, sample: Sample) -> tuple[int, int]:
         return Letterbox.fit(sample.size, self.input_size).scaled_size

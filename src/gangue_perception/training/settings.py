@@ -14,13 +14,15 @@ DEFAULT_EPOCHS = 200
 
 class AugmentationSettings(Settings):
     scale: float = setting(1.4, "Frames grow or shrink by up to this factor.", within=(1, 4))
+    stretch: float = setting(1.3, "The largest factor on width against height.", within=(1, 4))
     shift: float = setting(0.1, "How far a view may leave the frame, as a share.", within=(0, 0.5))
     rotation: float = setting(0, "The largest tilt. It loosens boxes.", unit="deg", within=(0, 45))
     perspective: float = setting(0, "The largest change of scale across a view.", within=(0, 0.4))
     flips: Literal["none", "left-right", "all"] = setting(
         "all", "'all' also turns square crops by right angles."
     )
-    mosaic: float = setting(0.15, "The share of samples made of four frames.", within=(0, 1))
+    mosaic: float = setting(0, "The share of samples made of four frames.", within=(0, 1))
+    paste: int = setting(5, "Patches of other frames tried on a view of few boxes.", within=(0, 20))
     brightness: float = setting(1.6, "The largest factor on brightness.", within=(1, 4))
     contrast: float = setting(1.4, "The largest factor on contrast and gamma.", within=(1, 4))
     colour: float = setting(0.5, "The strength of tints and saturation changes.", within=(0, 1))
@@ -89,6 +91,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "weight_decay": 0.0005,
         "augmentation": {
             "mosaic": 1,
+            "stretch": 1,
+            "paste": 0,
             "flips": "left-right",
             "contrast": 1,
             "sharpness": 0,
@@ -104,6 +108,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "patience": 20,  # the second stage begins by losing ground
         "augmentation": {
             "mosaic": 1,
+            "stretch": 1,
+            "paste": 0,
             "rotation": 10,
             "perspective": 0.1,
             "sharpness": 0,

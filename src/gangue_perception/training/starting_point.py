@@ -117,8 +117,9 @@ def _inherit(network: Network, class_names: tuple[str, ...], earlier: Checkpoint
         if class_key(name) in known:
             rows[head.leading + index] = head.leading + known.index(class_key(name))
     for name, fresh in head.state_dict(prefix="head.").items():
-        old = weights[name].unflatten(0, (head.anchors_per_cell, -1))
-        new = old.new_zeros(head.anchors_per_cell, head.row_length, *old.shape[2:])
+        anchors = len(fresh) // head.row_length
+        old = weights[name].unflatten(0, (anchors, -1))
+        new = old.new_zeros(anchors, head.row_length, *old.shape[2:])
         if name.endswith("bias"):
             new.copy_(fresh.view_as(new))
         new[:, list(rows)] = old[:, list(rows.values())]
