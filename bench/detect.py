@@ -38,6 +38,7 @@ from gangue_sim.rendering import Look, Renderer
 
 clock = getattr(time, os.environ.get("BENCH_CLOCK", "perf_counter"))
 FRAMES = 12
+PASSES = 3  # over the frames, in a turn against the peers
 WARM_UP = 3  # the first calls of each turn refill the caches, and are not counted
 # A child's peak memory starts from its parent's, so a small parent does the measuring.
 MEASURED = """
@@ -86,7 +87,7 @@ def interleave(turns: dict[str, Turn], rounds: int) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {name: [] for name in turns}
     for _ in range(rounds):
         for name, turn in turns.items():
-            time.sleep(0.02)  # the last contender's threads go to sleep
+            time.sleep(0.25)  # the last contender's threads spin for a while before they sleep
             times[name] += turn()[WARM_UP:]
     return {name: np.percentile(values, (50, 99)).tolist() for name, values in times.items()}
 
@@ -102,7 +103,7 @@ def save_frames(frames: list[np.ndarray], folder: Path, suffix: str) -> list[str
 @contextmanager
 def peer_turns(home: Path, frames: list[np.ndarray], scratch: Path) -> Iterator[dict[str, Turn]]:
     """Each peer with one torch thread and with all. They run without a network."""
-    files = save_frames(frames, scratch / "peers", ".png")
+    files = save_frames(frames, scratch / "peers", ".png") * PASSES
     exported = home / "exported"
     exported.mkdir(exist_ok=True)
     environment.run(home, scratch, "export.py", scratch / "peers", exported)
@@ -188,7 +189,7 @@ def main() -> None:
     parser.add_argument("--peers", type=Path, help="the peers' virtual environment")
     parser.add_argument("--data", type=Path, help="a YOLO set, to time tenfold")
     parser.add_argument("--rename", action="append", default=[], help="OLD=NEW, for `eval`")
-    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument("--only", choices=("peers", "width", "commands"))
     options = parser.parse_args()
     detector, frames = Detector(options.model), belt_frames()
@@ -197,7 +198,7 @@ def main() -> None:
         if options.peers and options.only in (None, "peers"):
             with peer_turns(options.peers.resolve(), frames, scratch) as peers:
                 results = interleave(
-                    {"gangue": turn_of(detector.detect, frames)} | peers, options.rounds
+                    {"gangue": turn_of(detector.detect, frames * PASSES)} | peers, options.rounds
                 )
             print_times("A 720p frame to boxes", results)
             best = min(peers, key=lambda name: results[name][0])
