@@ -38,8 +38,10 @@ class Findings:
 class Stream:
     """Judges the stamps of one input, and says why none has been usable lately."""
 
-    def __init__(self, what: str, timeout: float, silence: str, offset_cure: str) -> None:
-        self._what, self._timeout = what, timeout
+    def __init__(
+        self, what: str, timeout: float, oldest: float, silence: str, offset_cure: str
+    ) -> None:
+        self._what, self._timeout, self._oldest = what, timeout, oldest
         self._silence, self._offset_cure = silence, offset_cure
         self.restart()
 
@@ -54,7 +56,7 @@ class Stream:
         elif age < -FUTURE:
             cure = self._offset_cure.format(offset=offset + age)
             self.refuse(f"{self._what} are stamped {-age:.2f} s in the future. {cure}", now)
-        elif age > self._timeout and stamp + offset != self._newest:
+        elif age > self._oldest and stamp + offset != self._newest:
             cure = self._offset_cure.format(offset=offset + age)
             self.refuse(
                 f"{self._what} are {age:.2f} s old when they arrive. If they come from a bag, play "

@@ -52,6 +52,7 @@ class Senses:
         self._frames = Stream(
             "Detections",
             settings.camera.timeout,
+            settings.camera.timeout,
             "No detections are arriving. Check that the camera and the perception node run.",
             "If the camera's clock is steadily off, set camera.stamp_offset to {offset:.2f}, plus "
             "the detector's latency.",
@@ -59,6 +60,7 @@ class Senses:
         self._readings = Stream(
             "Encoder readings",
             settings.encoder.timeout,
+            settings.encoder.timeout / 2,  # carried forward for longer, travel is off in a ramp
             "No encoder readings are arriving. Check the encoder's driver and encoder_topic, or "
             "set encoder.source to configured_speed if the belt has none.",
             "Synchronise the clocks of the two computers.",

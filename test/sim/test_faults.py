@@ -97,6 +97,14 @@ def test_an_arm_that_restarts_after_a_grasp_and_refuses_its_cancel_causes_no_sec
     assert run.cell.score()["failed_picks"] == 0
 
 
+def test_a_sorter_whose_clock_runs_ahead_by_less_than_the_timeouts_stops():
+    run = busy_cell().run
+    run.begin(Fault(Kind.SORTER_CLOCK_OFF, 1, 0.43))
+    run.run(1)
+    (fault,) = run.sorter.status(run.sorter_time).faults
+    assert fault.code == "encoder" and "0.43 s old" in fault.message
+
+
 def test_after_a_silent_encoder_no_pick_leaves_before_a_heartbeat_with_true_travel():
     run = FaultSequences(4).run
     run.begin(Fault(Kind.ENCODER_SILENT, 0.7))
