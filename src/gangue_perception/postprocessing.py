@@ -32,7 +32,7 @@ def select_detections(
 ) -> Detections:
     """Candidates, as (n, 4) input pixels and (n, classes) scores, to boxes in source pixels."""
     best = reduce(np.maximum, scores.T)  # many times quicker than a maximum along a short axis
-    cells = np.flatnonzero(best >= score_threshold)
+    cells = (best >= score_threshold).nonzero()[0]
     cells = cells[(-best[cells]).argsort(kind="stable")]
     if len(cells) > _FAINT_ROOM:
         clear = int(np.count_nonzero(best >= _FAINT_SCORE))
@@ -50,7 +50,7 @@ def select_detections(
 
 def non_max_suppression(boxes: np.ndarray, iou: float) -> np.ndarray:
     """Which of the boxes, best first, to keep."""
-    proper = np.flatnonzero(_has_area(boxes))
+    proper = _has_area(boxes).nonzero()[0]
     boxes = boxes.take(proper, axis=0)
     if len(boxes) > _CROWD and (pairs := _overlapping_pairs(boxes, iou)):
         better, worse = pairs

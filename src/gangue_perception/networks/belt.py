@@ -16,7 +16,7 @@ Unit = partial(ConvUnit, activation=nn.ReLU)
 
 
 class Residual(nn.Module):
-    """The activation follows the sum, so that a runtime fuses all of it into the convolution."""
+    """The activation follows the sum, so that export can fold all of it into the convolution."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()

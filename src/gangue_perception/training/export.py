@@ -18,6 +18,7 @@ from gangue_perception.evaluation.evaluate import detect_samples
 from gangue_perception.evaluation.scoring import EVALUATION_THRESHOLD, Scores, score_detections
 from gangue_perception.model_file import write_model
 from gangue_perception.model_info import INPUT_NAME, OUTPUT_NAMES, ModelInfo
+from gangue_perception.networks.belt import Residual
 from gangue_perception.networks.layers import ConvUnit, DetailConv
 from gangue_perception.networks.network import Network
 from gangue_perception.preprocessing import letterbox
@@ -104,26 +105,45 @@ def describe(checkpoint: Checkpoint, name: str, precision: str) -> ModelInfo:
 
 
 class _Deployed(nn.Module):
-    """The network with its normalisations folded into the weights."""
+    """The network with its normalisations and shortcuts folded into the weights."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
         network = copy.deepcopy(network).cpu().eval()
         stem = network.body.stem.conv
         assert isinstance(stem, DetailConv)
-        shape = stem.in_channels, stem.out_channels, stem.kernel_size, stem.stride, stem.padding
-        plain = nn.Conv2d(*shape, bias=False)  # type: ignore[arg-type]
-        plain.weight.data = stem.filters().detach()
-        network.body.stem.conv = plain.eval()
+        self._run = stem.stride[1] if stem.kernel_size == stem.stride else 1
+        network.body.stem.conv = _plain(stem, self._run)
         for unit in network.modules():
             if isinstance(unit, ConvUnit):
                 unit.conv = nn.utils.fuse_conv_bn_eval(unit.conv, unit.norm)
                 del unit.norm
+        for name, block in list(network.named_modules()):
+            if isinstance(block, Residual):
+                network.set_submodule(name, _without_sum(block))
         self.body, self.head = network.body, network.head
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        predictions = self.head(self.body(image.float().permute(0, 3, 1, 2)))
+        runs = image.reshape(*image.shape[:2], -1, self._run * image.shape[3])
+        predictions = self.head(self.body(runs.float().permute(0, 3, 1, 2)))
         return predictions.boxes, predictions.scores()
+
+
+def _plain(stem: DetailConv, run: int) -> nn.Conv2d:
+    """It takes a run of pixels as one, which costs no copy. INT8 kernels want channels in fours."""
+    filters = stem.filters().detach().unflatten(3, (-1, run)).permute(0, 4, 1, 2, 3).flatten(1, 2)
+    outputs, inputs, height, width = filters.shape
+    stride = stem.stride[0], stem.stride[1] // run
+    plain = nn.Conv2d(inputs, outputs, (height, width), stride, stem.padding, bias=False)  # type: ignore[arg-type]
+    plain.weight.data = filters.contiguous()
+    return plain.eval()
+
+
+def _without_sum(block: Residual) -> nn.Module:
+    """The shortcut becomes part of each filter's middle, which saves a pass over the map."""
+    conv = block.change.conv
+    conv.weight.data[:, :, 1, 1] += torch.eye(conv.out_channels)
+    return nn.Sequential(conv, nn.ReLU()).eval()
 
 
 def onnx_graph(network: Network, input_size: tuple[int, int]) -> onnx.ModelProto:
