@@ -44,15 +44,20 @@ def replay(folder: Path) -> None:
     with running(*GANGUE, "run", "--sim"):
         time.sleep(5)
         gangue("record", folder / "bag", "--namespace", "/sim", "--seconds", 30)
-    started = time.monotonic()
-    result = gangue(
-        "replay", folder / "bag", "--params-file", share_directory() / "config/sim/cell.yaml"
-    )
-    took = time.monotonic() - started
-    print(
-        f"Replay: {result['frames']} raw 720p frames in {took:.1f} s, start-up included, which is "
-        f"{result['seconds'] / took:.1f} times real time."
-    )
+    os.sync()
+    with next((folder / "bag").glob("*.mcap")).open("rb") as bag:
+        os.posix_fadvise(bag.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    for source in ("disk", "memory"):
+        started = time.monotonic()
+        result = gangue(
+            "replay", folder / "bag", "--params-file", share_directory() / "config/sim/cell.yaml"
+        )
+        took = time.monotonic() - started
+        print(
+            f"Replay from {source}: {result['frames']} raw 720p frames in {took:.1f} s, start-up "
+            f"included, which is {result['seconds'] / took:.1f} times real time.",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

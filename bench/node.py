@@ -36,11 +36,11 @@ def perception(namespace: str, *parameters: str) -> list[str]:
 def against_peer(frames: list[np.ndarray], options: argparse.Namespace, scratch: Path) -> None:
     model = options.peers.resolve() / "exported" / f"{options.peer}_openvino_model"
     ros = Path(sysconfig.get_path("purelib"))
-    names = ["/gangue", "/gangue_two_threads", "/peer"]
+    names = ["/gangue", "/gangue_one_thread", "/peer"]
     with ExitStack() as stack:
         cameras = stack.enter_context(closing(Cameras(names, frames)))
         stack.enter_context(running(*perception(names[0])))
-        stack.enter_context(running(*perception(names[1], "threads:=2")))
+        stack.enter_context(running(*perception(names[1], "threads:=1")))
         peer = environment.start(options.peers, scratch, "node.py", ros, model, isolate=False)
         stack.callback(peer.kill)
         cameras.warm_up()
@@ -85,11 +85,11 @@ def start_and_restart(frames: list[np.ndarray]) -> None:
 
 
 def overload(frames: list[np.ndarray]) -> None:
-    """A slow model, so that the camera can outrun it three times over."""
+    """A slow model on one thread, so that the camera can outrun it three times over."""
     model = "yolov5s-gangue-pruned"
     with (
         closing(Cameras(["/slow"], frames)) as cameras,
-        running(*perception("/slow", f"model:={model}")) as node,
+        running(*perception("/slow", f"model:={model}", "threads:=1")) as node,
     ):
         cameras.warm_up()
         for _ in range(3):

@@ -14,6 +14,7 @@ from gangue_bags.bag import Bag, Record
 from gangue_bags.writer import type_name
 from gangue_base.memory import keep_freed_memory
 from gangue_perception.frame_log import FrameLog
+from gangue_perception.messages import view_image
 from gangue_ros import topics
 
 _TYPES = (Image, CompressedImage, CameraInfo, JointState, Detection2DArray, LabelInfo, DetectorInfo)
@@ -30,9 +31,9 @@ class Arrival(NamedTuple):
 def arrivals(bag: Bag, inputs: Mapping[str, str], log: FrameLog) -> Iterator[Arrival]:
     keep_freed_memory()
     for topic, nanoseconds, data in _read_ahead(bag.read(inputs)):
-        seconds = nanoseconds / 1e9
+        seconds, kind = nanoseconds / 1e9, MESSAGE_TYPES[bag.types[topic]]
         try:
-            message = deserialize_message(data, MESSAGE_TYPES[bag.types[topic]])
+            message = view_image(data) if kind is Image else deserialize_message(data, kind)
         except (RuntimeError, UnicodeError):
             log.add_drop(seconds, "unreadable", f"Some messages on {topic} are damaged.")
         else:

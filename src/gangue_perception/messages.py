@@ -1,8 +1,10 @@
 """Between ROS messages and the detector's arrays."""
 
-from typing import TypeAlias
+import struct
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
@@ -10,7 +12,40 @@ from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithP
 from gangue_perception.decoding import ScaleWatch, decode_compressed, decode_raw
 from gangue_perception.detections import Detections
 
-ImageMessage: TypeAlias = Image | CompressedImage
+
+class ImageView(NamedTuple):
+    """An Image's fields, with the pixels left where they arrived."""
+
+    header: Header
+    height: int
+    width: int
+    encoding: str
+    is_bigendian: int
+    step: int
+    data: memoryview
+
+
+ImageMessage: TypeAlias = Image | ImageView | CompressedImage
+_LITTLE_ENDIAN_CDR = b"\x00\x01"
+
+
+def view_image(serialized: bytes) -> Image | ImageView:
+    """ROS would copy the pixels twice, which takes a fifth as long as the network."""
+    if not serialized.startswith(_LITTLE_ENDIAN_CDR):
+        return deserialize_message(serialized, Image)
+
+    def after_string(start: int) -> int:
+        return start + 4 + struct.unpack_from("<I", serialized, start)[0]
+
+    try:
+        size_at = (after_string(12) + 3) // 4 * 4  # past the stamp and the frame's id
+        step_at = (after_string(size_at + 8) + 1 + 3) // 4 * 4  # past the encoding and byte order
+        (length,) = struct.unpack_from("<I", serialized, step_at + 4)
+    except struct.error:
+        raise RuntimeError("The message is cut short.") from None
+    fields = deserialize_message(serialized[: step_at + 4] + bytes(4), Image)
+    data = memoryview(serialized)[step_at + 8 :][:length]
+    return ImageView._make([*(getattr(fields, name) for name in ImageView._fields[:-1]), data])
 
 
 def from_image(frame: ImageMessage, bit_depth: int, watch: ScaleWatch) -> np.ndarray:

@@ -11,7 +11,7 @@ class PerceptionSettings(Settings):
     model: str = setting("belt", "An .onnx file, or the name of a shipped model.")
     device: str = setting("cpu", "What runs the model. docs/detector.md lists the devices.")
     threads: int = setting(
-        1, "Threads for the network. One leaves a core for the rest of the cell.", within=(1, 256)
+        2, "Threads for the network. One costs less CPU time, and adds latency.", within=(1, 256)
     )
     score_threshold: float | None = setting(
         None, "Boxes that score less are dropped. Unset, it is the model's own.", within=(0.001, 1)

@@ -6,8 +6,12 @@ from pathlib import Path
 
 import pytest
 from gangue.msg import PickTarget
+from hypothesis import given
+from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import Image
 
+from gangue_perception.messages import view_image
 from gangue_sorting import messages, values
 
 UPSTREAM_HASHES = {
@@ -39,3 +43,20 @@ def test_a_pick_survives_the_wire():
     assert (message.grasp_time.sec, message.grasp_time.nanosec) == (12, 250_000_000)
     assert message.pose.orientation.z == pytest.approx(math.sqrt(0.5))
     assert messages.from_pick(message, "arm1") == pick
+
+
+@given(
+    st.text("ab/煤", max_size=9), st.text("bgr8_", max_size=9), st.binary(max_size=9), st.booleans()
+)
+def test_an_image_is_viewed_as_ros_reads_it(frame_id, encoding, pixels, is_bigendian):
+    image = Image(height=2, width=3, step=7, encoding=encoding, data=pixels)
+    image.header.frame_id, image.header.stamp.sec, image.is_bigendian = (
+        frame_id,
+        5,
+        int(is_bigendian),
+    )
+    serialized = serialize_message(image)
+    view = view_image(serialized)
+    assert Image(**view._asdict() | {"data": bytes(view.data)}) == image
+    with pytest.raises(RuntimeError):
+        view_image(serialized[:30])
