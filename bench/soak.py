@@ -21,8 +21,8 @@ from vision_msgs.msg import Detection2DArray
 from gangue_bringup.transport import private_domain
 from gangue_ros import topics
 from gangue_ros.stamps import to_seconds
+from gangue_sim.fault_sequences import cell_for
 from gangue_sim.offline import OfflineRun, recording
-from gangue_sim.scenario import load_scenario
 
 PERIODS = 6
 COUNTS = ("picks", "coal_picked", "wrong_picks", "double_picks")
@@ -49,8 +49,8 @@ def report(label: str, times: list[float], memory: dict[str, float], score: dict
 
 
 def cores(hours: float, seed: int, folder: Path) -> None:
-    """Latency is the sorter's CPU time for a frame. The ledger is written too."""
-    scenario = load_scenario("nominal")
+    """Latency is the sorter's CPU time for a frame. The camera has 10 Hz, and a ledger is kept."""
+    scenario = cell_for(0)
     with recording(folder / "ledger.sqlite", scenario) as on_ended:
         run = TimedRun(scenario, seed, on_ended=on_ended)
         run.times = []
