@@ -47,7 +47,10 @@ def find_cameras(bag: Bag, settings: PlayerSettings) -> dict[str, str]:
     ]
     image = _choose(bag, "image_topic", settings.image_topic, images, cameras)
     if image is None:
-        raise UserError(f"{bag.path} has no camera images. Its topics: {_listed([*bag.types])}.")
+        cure = " Replay it with --from-detections." if _of_type(bag, _DETECTIONS) else ""
+        raise UserError(
+            f"{bag.path} has no camera images.{cure} Its topics: {_listed([*bag.types])}."
+        )
     camera = topics.camera_info_beside(image).removesuffix("camera_info")
     beside = [topic for topic in nir_images if topic.startswith(camera)]
     nir = _choose(bag, "nir_topic", settings.nir_topic, images, beside)

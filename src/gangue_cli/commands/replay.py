@@ -75,14 +75,21 @@ def replay(
         pipeline = offline_pipeline(settings["perception"], log)
         stream = detected(arrivals(recording, inputs_for(pipeline, found), log), pipeline)
     sorting = Replay(settings["sorting"])
-    with BagWriter(out) if out else nullcontext() as writer:
-        result = sorting.run(stream, writer)
+    try:
+        with BagWriter(out) if out else nullcontext() as writer:
+            result = sorting.run(stream, writer)
+    except KeyboardInterrupt:
+        partial = f" {out} holds the results only up to there." if out else ""
+        console(stderr=True).print(f"Stopped before the bag's end.{partial}")
+        raise
     problems = result.problems | (pipeline.warnings() if pipeline else log.problems())
     picks = [SavedPick.of(pick) for pick in result.picks.values()]
     for problem in problems.values():
         console(stderr=True).print(f"warning: {problem}")
     if (save or expect) and not result.was_picking:
         raise UserError("The sorter could never pick, so there is nothing to save or to compare.")
+    if (save or expect) and not (picks or expected):
+        console(stderr=True).print("warning: There are no picks, so this tests little.")
     if save:
         save_picks(picks, save)
 
@@ -114,7 +121,7 @@ def _as_json(differences: "Differences") -> dict[str, Any]:
     return {
         "gained": [pick.model_dump() for pick in gained],
         "lost": [pick.model_dump() for pick in lost],
-        "moved": [pick.model_dump() | {"distance": distance} for pick, distance in moved],
+        "moved": [pick.model_dump() | {"distance": round(distance, 6)} for pick, distance in moved],
     }
 
 
