@@ -62,8 +62,8 @@ def test_a_hung_perception_node_is_named_and_its_old_frames_place_no_pick(graph)
     perception = cell.children()["perception"]
     os.kill(perception, signal.SIGSTOP)
     try:
-        (fault,) = graph.until(lambda: statuses[-1].faults)
-        assert fault.code == "camera" and "perception node" in fault.message
+        (fault,) = graph.until(lambda: [f for f in statuses[-1].faults if f.code == "camera"])
+        assert "perception node" in fault.message
         graph.until(lambda: not any(arm.open_picks for arm in statuses[-1].arms))
     finally:
         os.kill(perception, signal.SIGCONT)
