@@ -30,7 +30,7 @@ _LITTLE_ENDIAN_CDR = b"\x00\x01"
 
 
 def view_image(serialized: bytes) -> Image | ImageView:
-    """ROS would copy the pixels twice, which takes a fifth as long as the network."""
+    """ROS would copy the pixels, which is a large share of a replayed frame's time."""
     if not serialized.startswith(_LITTLE_ENDIAN_CDR):
         return deserialize_message(serialized, Image)
 
